@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.29)
+project(Graft VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+include(cmake/Dependencies.cmake)
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+# A library of Graft's own: headers are named from the repository's root.
+function(graft_library name)
+  add_library(${name} STATIC ${ARGN})
+  target_include_directories(${name} PUBLIC "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${name} PUBLIC fmt::fmt)
+endfunction()
+
+enable_testing()
+foreach(folder compiler frontend models passes runtime codegen tools test)
+  add_subdirectory(${folder})
+endforeach()

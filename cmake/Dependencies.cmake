@@ -1,0 +1,15 @@
+# tools/bootstrap installs all of these. Halide and ONNX's schema come from their makers' wheels.
+execute_process(
+  COMMAND "${GRAFT_PYTHON}" -c "import sysconfig; print(sysconfig.get_path('platlib'))"
+  OUTPUT_VARIABLE GRAFT_SITE_PACKAGES
+  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+
+find_package(Threads REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(LLVM REQUIRED CONFIG)
+find_package(LLD REQUIRED CONFIG)
+list(APPEND CMAKE_PREFIX_PATH "${GRAFT_SITE_PACKAGES}/halide/lib64/cmake")
+find_package(Halide 21 REQUIRED)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "codegen/link/image.h"
+#include "compiler/graph.h"
+
+#include <filesystem>
+#include <set>
+
+namespace graft {
+
+struct CompileOptions {
+  std::string name = "model"; ///< The NAME in `libNAME.so` and `NAME_run`: a C identifier.
+  std::string target = "host";
+  std::set<std::string> disabledFusions;
+};
+
+/// Runs the passes and generates every kernel.
+LibraryImage compileToImage(Module module, const CompileOptions& options);
+
+/// Writes `libNAME.so`, `libNAME.a`, `NAME.h` and `NAME.json` into `folder`: all of them or none.
+void compile(Module module, const std::filesystem::path& folder, const CompileOptions& options);
+
+enum class Listing : uint8_t {
+  Plan,     ///< Stages, tiles and buffers.
+  Assembly, ///< Of the target's first variant.
+};
+
+/// What `compile` would generate for each kernel, as text.
+std::string listKernels(Module module, const CompileOptions& options, Listing listing);
+
+} // namespace graft

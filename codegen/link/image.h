@@ -1,0 +1,78 @@
+#pragma once
+
+#include "codegen/target.h"
+#include "compiler/type.h"
+
+#include <cstddef>
+
+namespace graft {
+
+/// Everything that goes into a library, before it is linked.
+struct LibraryImage {
+  /// Where an operand lies. The numbers index the table of addresses that a kernel is given.
+  enum Base : uint8_t {
+    Weights,      ///< `weights`, read-only.
+    Arena,        ///< `arenaBytes` of the workspace, which last for one call.
+    States,       ///< The context's copy of `initialStates`, which lasts as long as it does.
+    FirstArgument ///< Then the entry's inputs, and then its outputs.
+  };
+
+  struct Operand {
+    uint64_t base;
+    uint64_t offset; ///< In bytes.
+  };
+
+  /// One call of a function, shared between threads. Each step ends before the next begins.
+  /// The function is
+  ///   int32_t f(const uint64_t *bases, const Operand *operands, void *scratch,
+  ///             int32_t first_task, int32_t end_task);
+  /// A thread calls it once, with a range that is not empty and `scratchBytes` of its own. The
+  /// result means nothing.
+  struct Step {
+    size_t function; ///< Index into each list of `functions`.
+    int64_t tasks;
+    std::vector<Operand> operands;
+  };
+
+  /// One fused op, for profiles: a run of steps.
+  struct Kernel {
+    std::string summary;              ///< Such as `conv+depthwise+reduce [1,96,14,14]`.
+    std::vector<std::string> fusions; ///< The patterns that formed it.
+    std::vector<std::string> sources; ///< Names of nodes in the user's model.
+    int64_t multiplyAdds;
+    size_t firstStep, stepCount;
+  };
+
+  struct Tensor {
+    std::string name;
+    DType dtype;
+    Shape shape;
+  };
+
+  struct Entry {
+    std::string name;
+    std::vector<Tensor> inputs, outputs;
+    std::vector<Step> steps;
+    std::vector<Kernel> kernels;
+  };
+
+  struct Function {
+    std::string symbol;
+    std::string object; ///< A position-independent ELF object that defines the symbol.
+  };
+
+  /// Weights, arena, states and scratch start on a multiple of this, and may be read (but not
+  /// written) up to this many bytes past their ends.
+  static constexpr int64_t alignment = 64;
+
+  std::string name;
+  Target target;
+  std::vector<std::vector<Function>> functions; ///< One list for each of the target's variants.
+  std::vector<Entry> entries;
+  std::vector<std::byte> weights;
+  std::vector<std::byte> initialStates;
+  int64_t arenaBytes = 0;
+  int64_t scratchBytes = 0;
+};
+
+} // namespace graft

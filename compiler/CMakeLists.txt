@@ -1,0 +1,17 @@
+graft_library(
+  graft_compiler
+  array.cpp
+  graph.cpp
+  interpreter.cpp
+  ops/boundary.cpp
+  ops/contraction.cpp
+  ops/reduction.cpp
+  ops/scalar.cpp
+  ops/view.cpp
+  ops/window.cpp
+  rewrite.cpp
+  text_parser.cpp
+  text_printer.cpp
+  text_tokens.cpp
+  type.cpp
+  verifier.cpp)

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "compiler/graph.h"
+
+#include <functional>
+#include <set>
+
+namespace graft {
+
+struct PassOptions {
+  /// Names from `fusionNames()` that are switched off.
+  std::set<std::string> disabledFusions;
+  /// The target's widest vector and its second-level cache.
+  int64_t vectorBytes = 64;
+  int64_t cacheBytes = 1 << 20;
+  /// Told why a fusion declined a node that nearly matched, in one line.
+  std::function<void(const std::string&)> remark;
+};
+
+/// `elementwise`, `attention`, `depthwise-pointwise` and `gating`.
+std::vector<std::string> fusionNames();
+/// Every pass in the order that they run, then the groups `fuse` and `all`.
+std::vector<std::string> passNames();
+
+/// Runs one pass or group and verifies the result. Refuses an unknown name, listing the known ones.
+void runPass(std::string_view name, Module& module, const PassOptions& options = {});
+
+} // namespace graft
