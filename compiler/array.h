@@ -18,7 +18,7 @@ public:
   /// Rounds each value to `dtype`.
   static Array fromReals(DType dtype, Shape shape, const std::vector<double>& values);
   static Array fromIntegers(DType dtype, Shape shape, const Ints& values);
-  static Array filled(DType dtype, Shape shape, double value);
+  static Array filled(DType dtype, const Shape& shape, double value);
   /// Uniform in [low, high); the same on every machine.
   static Array random(DType dtype, Shape shape, uint64_t seed, double low, double high);
 

@@ -46,6 +46,10 @@ struct Node {
     return is<op::Reduce, op::WindowReduce, op::MatMul, op::Conv, op::ConvInputGradient,
               op::ConvWeightGradient>();
   }
+  /// Nothing uses it, and it is no part of the graph's interface.
+  bool isDead() const;
+  /// What the op's shape rule gives for these operands. A refusal names the node.
+  Types inferResults() const;
   /// Such as `conv 'features.0'`.
   std::string describe() const;
 };
@@ -73,15 +77,16 @@ public:
   Value* add(Op op, Values operands = {}, std::string source = {}) {
     return addNode(std::move(op), std::move(operands), std::move(source))->result();
   }
-  /// Appends a copy of another graph's node, reading its operands from `map` and adding its results.
+  /// Appends a copy of another graph's node, reading its operands from `map` and adding its
+  /// results.
   Node* addCopy(const Node& node, ValueMap& map);
   /// Appends the nodes of `region`, applied to `operands`, and returns what it outputs.
   Values addInlined(const Graph& region, const Values& operands);
 
   static void setOperand(Node& node, size_t index, Value* value);
   static void replaceUses(Value* from, Value* to);
-  /// The node's results must have no users.
-  Position erase(Position position);
+  /// Leaves a dead node with no operands, until `removeDeadNodes` takes it away.
+  static void dropOperands(Node& node);
   /// Keeps inputs, and whatever outputs and state writes need.
   void removeDeadNodes();
 

@@ -223,6 +223,7 @@ struct Fused {
 #undef GRAFT_COMPUTED_OP
 #undef GRAFT_OP
 
+using graft::toString;
 std::string_view toString(Combiner combiner);
 /// The scalar op that joins two partial results.
 ScalarOp scalarOpOf(Combiner combiner);
@@ -239,6 +240,8 @@ using Op =
                  op::Concat, op::Reduce, op::Softmax, op::WindowReduce, op::MatMul, op::Conv,
                  op::ConvInputGradient, op::ConvWeightGradient, op::Fused>;
 
+/// Whether the text form may leave this attribute out, to mean its default above.
+bool isOptionalAttribute(std::string_view name);
 std::string_view mnemonicOf(const Op& op);
 Types inferTypes(const Op& op, const Types& operands);
 

@@ -5,9 +5,10 @@
 #include <string_view>
 
 // One row for each scalar op: enumerator, name, operand count, domain, rough cost in vector
-// instructions, and its formula over `a`, `b` and `c`. The interpreter and each back end compile the
-// formula over a number type of their own, so a row that uses the functions below needs nothing more.
-// `max` and `min` give NaN for a NaN operand; integer division truncates, and gives 0 for zero.
+// instructions, and its formula over `a`, `b` and `c`. The interpreter and each back end compile
+// the formula over a number type of their own, so a row that uses the functions below needs nothing
+// more. `max` and `min` give NaN for a NaN operand; integer division truncates, and gives 0 for
+// zero.
 // clang-format off
 #define GRAFT_SCALAR_OPS(ROW)                                            \
   ROW(Copy,      "copy",       1, Any,        0, a)                      \

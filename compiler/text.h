@@ -9,7 +9,7 @@ namespace graft {
 constexpr int64_t textFormatVersion = 1;
 
 std::string printModule(const Module& module);
-/// Parses and verifies. A refusal starts with `fileName:line:`.
+/// Parses and verifies. A refusal starts with `fileName`.
 Module parseModule(std::string_view text, std::string_view fileName = "<text>");
 
 } // namespace graft

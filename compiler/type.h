@@ -28,6 +28,9 @@ int64_t elementCount(const Shape& shape);
 Ints rowMajorStrides(const Shape& shape);
 /// NumPy's rule. Refuses shapes that do not fit together.
 Shape broadcastShapes(const Shape& a, const Shape& b);
+/// The strides that address a tensor as if it were broadcast to `rank` axes.
+Ints broadcastStrides(const Shape& shape, const Ints& strides, size_t rank);
+bool isPermutation(const Ints& order, size_t rank);
 /// 0, 1, ..., count - 1.
 Ints firstAxes(size_t count);
 std::string toString(const Ints& values);
@@ -75,6 +78,16 @@ void forEachIndex(const Shape& shape, Visit visit) {
     for (size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];)
       index[axis] = 0;
   }
+}
+
+/// Element i of the result is `values[order[i]]`.
+template <typename Element>
+std::vector<Element> permuted(const std::vector<Element>& values, const Ints& order) {
+  std::vector<Element> result;
+  result.reserve(order.size());
+  for (int64_t position : order)
+    result.push_back(values[position]);
+  return result;
 }
 
 inline int64_t dot(const Ints& index, const Ints& strides) {
