@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace graft {
+
+/// What `NAME.json` says about a compiled library.
+struct Manifest {
+  struct Tensor {
+    std::string name;
+    std::string dtype; ///< As the text form spells it, such as `f32`.
+    std::vector<int64_t> shape;
+    int64_t bytes = 0;
+  };
+
+  /// One fused op: a run of its entry's steps.
+  struct Kernel {
+    std::string summary;
+    std::vector<std::string> fusions;
+    std::vector<std::string> sources; ///< Names of nodes in the user's model.
+    int64_t multiplyAdds = 0;
+    size_t firstStep = 0, stepCount = 0;
+  };
+
+  struct Entry {
+    std::string name;
+    std::vector<Tensor> inputs, outputs;
+    size_t stepCount = 0;
+    std::vector<Kernel> kernels;
+  };
+
+  std::string name;
+  std::string target;
+  std::string architecture;          ///< `x86_64` or `aarch64`.
+  std::vector<std::string> variants; ///< Fastest first.
+  int64_t workspaceBytes = 0;        ///< For one thread.
+  int64_t weightBytes = 0;
+  std::vector<Entry> entries;
+  /// A digest of the rest, which `NAME_signature` of the matching library also returns.
+  std::string signature;
+};
+
+/// Invalid UTF-8 in a name becomes U+FFFD.
+std::string toJson(const Manifest& manifest);
+
+/// Throws `std::runtime_error`, saying what is wrong with the text.
+Manifest parseManifest(std::string_view json);
+
+} // namespace graft
