@@ -1,0 +1,30 @@
+"""Fixtures shared by the end-to-end tests. Plain helpers are in harness.py."""
+
+import functools
+
+import pytest
+from harness import Graft
+
+
+@pytest.fixture(scope="session")
+def graft(tmp_path_factory):
+    """The program, with a kernel cache that starts empty."""
+    return Graft(cache=tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def exported(tmp_path_factory):
+    """`exported(name, exporter="torchscript", batch=1, size=(224, 224))` is an ONNX file of one of
+    tools/networks.py's networks. Each is written once."""
+    import networks  # PyTorch is slow to load, and most tests do without it.
+
+    @functools.cache
+    def export(name, exporter, batch, size):
+        path = tmp_path_factory.mktemp(name) / f"{name}.onnx"
+        networks.export(networks.calibrated(name), path, (batch, 3, *size), exporter)
+        return path
+
+    def with_defaults(name, exporter="torchscript", batch=1, size=(224, 224)):
+        return export(name, exporter, batch, size)
+
+    return with_defaults
