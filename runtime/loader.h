@@ -3,6 +3,7 @@
 #include "runtime/manifest.h"
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -12,7 +13,8 @@ namespace graft {
 /// Every failure here is a `std::runtime_error` with a message for the user.
 class LoadedLibrary {
 public:
-  explicit LoadedLibrary(const std::filesystem::path& folder);
+  /// Takes the folder, or one `NAME.json` in it.
+  explicit LoadedLibrary(const std::filesystem::path& path);
 
   const Manifest& manifest() const;
   /// Where the entry of this name is in `manifest().entries`.
@@ -43,7 +45,7 @@ public:
 
 private:
   LoadedLibrary library;
-  std::unique_ptr<void, void (*)(void*)> context;
+  std::unique_ptr<void, std::function<void(void*)>> context;
 };
 
 } // namespace graft

@@ -39,14 +39,20 @@ struct Manifest {
   int64_t workspaceBytes = 0;        ///< For one thread.
   int64_t weightBytes = 0;
   std::vector<Entry> entries;
-  /// A digest of the rest, which `NAME_signature` of the matching library also returns.
-  std::string signature;
+  int64_t libraryBytes = 0; ///< Of `libNAME.so`.
+  uint32_t checksum = 0;
 };
+
+/// What `manifest.checksum` should be: a CRC-32 that ties the other fields to `libNAME.so`.
+uint32_t checksumOf(Manifest manifest, std::string_view sharedLibrary);
+
+/// Whether the first hundred bytes of a file mark it as a manifest.
+bool startsLikeManifest(std::string_view text);
 
 /// Invalid UTF-8 in a name becomes U+FFFD.
 std::string toJson(const Manifest& manifest);
 
 /// Throws `std::runtime_error`, saying what is wrong with the text.
-Manifest parseManifest(std::string_view json);
+Manifest parseManifest(std::string_view text);
 
 } // namespace graft

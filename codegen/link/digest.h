@@ -5,7 +5,9 @@
 
 namespace graft {
 
-/// BLAKE3, as 64 hexadecimal digits.
+constexpr size_t digestDigits = 64;
+
+/// BLAKE3, in hexadecimal.
 std::string digest(std::string_view bytes);
 
 } // namespace graft

@@ -1,0 +1,136 @@
+#include "codegen/link/files.h"
+
+#include "compiler/error.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+
+namespace graft {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool tryWrite(const fs::path& path, std::string_view bytes) {
+  std::ofstream stream(path, std::ios::binary);
+  stream.write(bytes.data(), std::ssize(bytes));
+  stream.close();
+  return stream.good();
+}
+
+/// Those of `folder` and its parents that do not exist, innermost first.
+std::vector<fs::path> missingFolders(fs::path folder) {
+  std::vector<fs::path> missing;
+  std::error_code ignored;
+  for (; folder.has_relative_path() && !fs::exists(fs::symlink_status(folder, ignored));
+       folder = folder.parent_path())
+    missing.push_back(folder);
+  return missing;
+}
+
+/// Moves `fresh` to `target`, keeping what was there as `backup`.
+std::error_code swapIn(const fs::path& fresh, const fs::path& target, const fs::path& backup) {
+  std::error_code error;
+  fs::file_status old = fs::symlink_status(target, error);
+  if (fs::is_directory(old))
+    return std::make_error_code(std::errc::is_a_directory);
+  if (fs::exists(old)) {
+    // A link leaves no moment without the file, but not every file system has them.
+    fs::create_hard_link(target, backup, error);
+    if (error)
+      fs::rename(target, backup, error);
+    if (error)
+      return error;
+  }
+  fs::rename(fresh, target, error);
+  return error;
+}
+
+void replaceInExistingFolder(const fs::path& folder, const std::vector<NamedBytes>& files) {
+  TemporaryFolder staging(folder);
+  auto backupOf = [&](const NamedBytes& file) { return staging.path() / (file.name + ".old"); };
+  for (const NamedBytes& file : files)
+    if (!tryWrite(staging.path() / file.name, file.bytes))
+      fail("cannot write {}: {}", (folder / file.name).string(), std::strerror(errno));
+
+  for (size_t index = 0; index < files.size(); ++index) {
+    const NamedBytes& file = files[index];
+    std::error_code error = swapIn(staging.path() / file.name, folder / file.name, backupOf(file));
+    if (!error)
+      continue;
+    for (size_t undone = 0; undone <= index; ++undone) {
+      std::error_code noBackup;
+      fs::rename(backupOf(files[undone]), folder / files[undone].name, noBackup);
+      if (noBackup && undone < index)
+        fs::remove(folder / files[undone].name, noBackup);
+    }
+    fail("cannot write {}: {}", (folder / file.name).string(), error.message());
+  }
+}
+
+} // namespace
+
+TemporaryFolder::TemporaryFolder(const fs::path& parent) {
+  std::string pattern = parent / ".graft-XXXXXX";
+  if (!mkdtemp(pattern.data()))
+    fail("cannot write in the folder {}: {}", parent.string(), std::strerror(errno));
+  folder = pattern;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(folder, ignored);
+}
+
+fs::path TemporaryFolder::systemFolder() {
+  std::error_code error;
+  fs::path path = fs::temp_directory_path(error);
+  if (error)
+    fail("cannot use the folder for temporary files: {}; check TMPDIR", error.message());
+  return fs::absolute(path);
+}
+
+std::string readBytes(const fs::path& path) {
+  std::error_code error;
+  uintmax_t size = fs::file_size(path, error);
+  std::string bytes(error ? 0 : size, '\0');
+  if (error || !std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
+    fail("cannot read {}: {}", path.string(), error ? error.message() : std::strerror(errno));
+  return bytes;
+}
+
+void writeBytes(const fs::path& path, std::string_view bytes) {
+  if (!tryWrite(path, bytes))
+    fail("cannot write {}: {}", path.string(), std::strerror(errno));
+}
+
+void requireRoom(const fs::path& path, uintmax_t bytes) {
+  int file = open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  int error = file < 0 ? errno : posix_fallocate(file, 0, static_cast<off_t>(bytes));
+  if (file >= 0) {
+    close(file);
+    unlink(path.c_str());
+  }
+  if (error)
+    fail("cannot write {}: {}", path.string(), std::strerror(error));
+}
+
+void replaceFiles(const fs::path& folder, const std::vector<NamedBytes>& files) {
+  std::vector<fs::path> missing = missingFolders(folder);
+  std::error_code error;
+  try {
+    if (fs::create_directories(folder, error); error)
+      fail("cannot create the folder {}: {}", folder.string(), error.message());
+    replaceInExistingFolder(folder, files);
+  } catch (...) {
+    for (const fs::path& created : missing)
+      rmdir(created.c_str());
+    throw;
+  }
+}
+
+} // namespace graft

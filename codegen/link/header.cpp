@@ -1,0 +1,165 @@
+#include "codegen/link/header.h"
+
+#include "codegen/link/names.h"
+#include "compiler/error.h"
+#include "runtime/embedded/status.h"
+#include "runtime/embedded/workspace.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace graft {
+namespace {
+
+constexpr std::string_view headerTemplate =
+    R"(/* {name}: a neural network compiled by Graft for {target}.
+   Link lib{name}.so, or lib{name}.a with -lm -lpthread. */
+#ifndef {guard}
+#define {guard}
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+/* Calls that can fail return one of these. */
+{statuses}
+{maxThreads}
+/* A workspace and its threads. Contexts are independent; each runs one call at a time. */
+typedef struct {context} {context};
+
+/* The memory that a context needs, or 0 if the number of threads is refused. */
+size_t {name}_workspace_bytes(int threads);
+
+/* `threads` includes the caller; 0 means one for each processor that the caller may use.
+   `workspace` is NULL, to have one allocated, or {name}_workspace_bytes(threads) bytes of any
+   alignment and content, which the context owns until it is destroyed. */
+int {name}_create({context} **context, int threads, void *workspace);
+
+/* Ends the threads. The context must not be running; NULL is ignored. */
+void {name}_destroy({context} *context);
+
+/* Tensors are dense and row-major, and outputs must not overlap other tensors. Running never
+   allocates. */
+{entries}
+/* Any entry, by its index. `arguments` are its inputs and then its outputs. */
+int {name}_call({context} *context, int entry, void *const *arguments);
+
+/* The same, also writing the time that each of the entry's steps took. */
+int {name}_profile({context} *context, int entry, void *const *arguments, uint64_t *nanoseconds);
+
+/* The threads that a context runs on, and the instruction set chosen for it. */
+int {name}_threads(const {context} *context);
+const char *{name}_variant(const {context} *context);
+
+/* Never NULL. */
+const char *{name}_error_string(int status);
+
+#ifdef __cplusplus
+}}
+#endif
+
+#endif
+)";
+
+std::string cType(DType dtype) {
+  if (dtype == DType::F32)
+    return "float";
+  if (dtype == DType::F64)
+    return "double";
+  // C99 has no 16-bit floats, so they travel as their bits.
+  return fmt::format("{}int{}_t", isSignedInteger(dtype) ? "" : "u", 8 * byteWidth(dtype));
+}
+
+/// Escapes whatever could end or nest a comment, join lines, form a trigraph or not be ASCII.
+std::string commentText(std::string_view text) {
+  std::string result;
+  for (unsigned char c : text) {
+    if (c < ' ' || c > '~' || c == '*' || c == '?' || c == '\\' || c == '"')
+      result += fmt::format("\\x{:02x}", c);
+    else
+      result += static_cast<char>(c);
+  }
+  return result;
+}
+
+class HeaderPrinter {
+public:
+  explicit HeaderPrinter(const LibraryImage& image) : image(image) {}
+
+  std::string print() {
+    std::string statuses;
+#define GRAFT_DEFINE(name, code, text) statuses += define(#name, code, " /* " text " */");
+    GRAFT_STATUSES(GRAFT_DEFINE)
+#undef GRAFT_DEFINE
+    std::string entries;
+    for (size_t index = 0; index < image.entries.size(); ++index)
+      entries += printEntry(index);
+    return fmt::format(headerTemplate, fmt::arg("name", image.name),
+                       fmt::arg("target", commentText(image.target.name)),
+                       fmt::arg("guard", declare("GRAFT_H")),
+                       fmt::arg("context", declare("context")), fmt::arg("statuses", statuses),
+                       fmt::arg("maxThreads", define("MAX_THREADS", GraftMaxThreads)),
+                       fmt::arg("entries", entries));
+  }
+
+private:
+  /// Only an entry's name can cause a clash.
+  std::string declare(const std::string& suffix) {
+    std::string identifier = fmt::format("{}_{}", image.name, suffix);
+    if (!declared.insert(suffix).second)
+      fail("an entry must be renamed: {} is taken", identifier);
+    return identifier;
+  }
+
+  std::string define(const std::string& suffix, int64_t value, std::string_view comment = "") {
+    return fmt::format("#define {} {}{}\n", declare(suffix), value, comment);
+  }
+
+  /// Unique together with the entry's name, as the two make up the names of the tensor's macros.
+  std::string uniqueParameter(const std::string& entry, const std::string& wanted) {
+    std::string name = wanted;
+    for (int copy = 2; !parameters.insert(fmt::format("{}_{}", entry, name)).second; ++copy)
+      name = fmt::format("{}_{}", wanted, copy);
+    return name;
+  }
+
+  std::string printEntry(size_t index) {
+    const LibraryImage::Entry& entry = image.entries[index];
+    std::string macros = define(entry.name + "_ENTRY", static_cast<int64_t>(index));
+    macros += define(entry.name + "_STEPS", std::ssize(entry.steps));
+    std::string comment = fmt::format("/* Entry \"{}\".", entry.name);
+    std::string signature =
+        fmt::format("int {}({}_context *context", declare(entry.name), image.name);
+
+    auto add = [&](const LibraryImage::Tensor& tensor, std::string_view role,
+                   std::string_view qualifier) {
+      std::string name = uniqueParameter(entry.name, parameterName(tensor.name, role));
+      int64_t elements = elementCount(tensor.shape);
+      macros += define(fmt::format("{}_{}_ELEMENTS", entry.name, name), elements);
+      macros +=
+          define(fmt::format("{}_{}_BYTES", entry.name, name), elements * byteWidth(tensor.dtype));
+      comment += fmt::format("\n   {}: {} \"{}\", {}[{}]", name, role, commentText(tensor.name),
+                             toString(tensor.dtype), fmt::join(tensor.shape, ","));
+      signature += fmt::format(", {}{} *{}", qualifier, cType(tensor.dtype), name);
+    };
+    for (const LibraryImage::Tensor& tensor : entry.inputs)
+      add(tensor, "input", "const ");
+    for (const LibraryImage::Tensor& tensor : entry.outputs)
+      add(tensor, "output", "");
+    return fmt::format("\n{} */\n{});\n{}", comment, signature, macros);
+  }
+
+  const LibraryImage& image;
+  std::set<std::string> declared;
+  std::set<std::string> parameters;
+};
+
+} // namespace
+
+std::string printHeader(const LibraryImage& image) { return HeaderPrinter(image).print(); }
+
+} // namespace graft

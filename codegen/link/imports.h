@@ -1,0 +1,26 @@
+#pragma once
+
+#include "codegen/target.h"
+
+#include <span>
+
+namespace graft {
+
+/// A function that a library may take from glibc 2.17.
+struct Import {
+  std::string_view library;
+  std::string_view symbol;
+  bool openToKernels = false; ///< The others are for the runtime alone.
+  std::string_view x86Version = "GLIBC_2.2.5";
+
+  /// glibc's AArch64 port began with 2.17.
+  std::string_view version(Architecture architecture) const {
+    return architecture == Architecture::X86_64 ? x86Version : "GLIBC_2.17";
+  }
+};
+
+std::span<const Import> allImports();
+/// Null if there is no such import.
+const Import* findImport(std::string_view symbol);
+
+} // namespace graft

@@ -1,0 +1,153 @@
+#include "codegen/link/link.h"
+
+#include "codegen/link/elf_tools.h"
+#include "codegen/link/header.h"
+#include "codegen/link/imports.h"
+#include "codegen/link/names.h"
+#include "codegen/link/tables.h"
+#include "compiler/error.h"
+#include "runtime/embedded/objects.h"
+#include "runtime/manifest.h"
+
+#include <deque>
+#include <limits>
+
+namespace graft {
+namespace {
+
+/// x86-64 code reaches data by signed 32-bit offsets, and some room must stay for the code.
+constexpr size_t maxDataBytes = size_t{2000} << 20;
+
+/// The runtime trusts its tables.
+void checkImage(const LibraryImage& image) {
+  if (image.functions.empty() || image.functions.size() != image.target.variants.size())
+    fail("cannot link {}: it needs one list of functions for each variant", image.name);
+  if (size_t bytes = image.weights.size() + image.initialStates.size(); bytes > maxDataBytes)
+    fail("{} has {} MiB of weights, and a library holds at most {} MiB", image.name, bytes >> 20,
+         maxDataBytes >> 20);
+  for (const LibraryImage::Entry& entry : image.entries) {
+    size_t bases = LibraryImage::FirstArgument + entry.inputs.size() + entry.outputs.size();
+    for (const LibraryImage::Step& step : entry.steps) {
+      bool valid = step.tasks >= 0 && step.tasks <= std::numeric_limits<int32_t>::max();
+      for (const auto& functions : image.functions)
+        valid &= step.function < functions.size();
+      for (const LibraryImage::Operand& operand : step.operands)
+        valid &= operand.base < bases;
+      if (!valid)
+        fail("cannot link {}: step {} of '{}' has a function, operand or task count out of range",
+             image.name, &step - entry.steps.data(), entry.name);
+    }
+  }
+}
+
+/// Leaves a kernel one global symbol. Otherwise the linker could serve one variant with a helper
+/// function that was compiled for another.
+std::string isolateKernel(const LibraryImage::Function& function, const std::string& newName) {
+  NamedBytes object = {"kernel " + function.symbol, function.object};
+  for (const std::string& symbol : undefinedSymbols(object)) {
+    const Import* import = findImport(symbol);
+    if (!(import && import->openToKernels) && symbol != "_GLOBAL_OFFSET_TABLE_")
+      fail("cannot link {}: it needs '{}', which is not available to kernels", object.name, symbol);
+  }
+  return exportOnly(object, {{function.symbol, newName}});
+}
+
+/// The runtime, the kernels and the tables as one relocatable object.
+std::string combineObjects(const LibraryImage& image) {
+  bool isX86 = image.target.architecture == Architecture::X86_64;
+  std::vector<NamedBytes> inputs = {{"runtime.o", isX86 ? x86RuntimeObject : armRuntimeObject}};
+  std::deque<std::string> objects;
+  auto add = [&](std::string object) {
+    inputs.push_back({fmt::format("{}.o", inputs.size()), objects.emplace_back(std::move(object))});
+  };
+  for (size_t variant = 0; variant < image.functions.size(); ++variant)
+    for (size_t index = 0; index < image.functions[variant].size(); ++index)
+      add(isolateKernel(image.functions[variant][index], linkedName(image, variant, index)));
+  add(emitTables(image));
+  return runLinker({"--relocatable"}, inputs);
+}
+
+/// Stand-ins for glibc's libraries, by name. They give the linker each import's home and version.
+std::map<std::string, std::string> stubLibraries(Architecture architecture) {
+  std::map<std::string, std::map<std::string_view, std::string>> symbolsByLibraryAndVersion;
+  for (const Import& import : allImports())
+    symbolsByLibraryAndVersion[std::string(import.library)][import.version(architecture)] +=
+        fmt::format("{}; ", import.symbol);
+
+  std::string stubs = emitImportStubs(architecture);
+  std::map<std::string, std::string> libraries;
+  for (const auto& [library, versions] : symbolsByLibraryAndVersion) {
+    std::string script;
+    for (const auto& [version, symbols] : versions)
+      script += fmt::format("{} {{ global: {}{}}};\n", version, symbols,
+                            script.empty() ? "local: *; " : "");
+    libraries[library] = runLinker({"--shared", "--soname=" + library},
+                                   {{"stubs.o", stubs}, {"stubs.versions", script}});
+  }
+  return libraries;
+}
+
+std::string linkShared(const NamedBytes& object, const std::string& soname,
+                       Architecture architecture) {
+  std::map<std::string, std::string> stubs = stubLibraries(architecture);
+  std::vector<NamedBytes> inputs = {object};
+  for (const auto& [name, bytes] : stubs)
+    inputs.push_back({name, bytes});
+  // Binding now keeps the dynamic linker out of the first run.
+  return runLinker({"--shared", "--soname=" + soname, "--no-undefined", "--as-needed",
+                    "--eh-frame-hdr", "--discard-locals", "-znow", "-znoexecstack"},
+                   inputs);
+}
+
+std::vector<Manifest::Tensor> describe(const std::vector<LibraryImage::Tensor>& tensors) {
+  std::vector<Manifest::Tensor> described;
+  described.reserve(tensors.size());
+  for (const auto& [name, dtype, shape] : tensors)
+    described.push_back(
+        {name, std::string(toString(dtype)), shape, elementCount(shape) * byteWidth(dtype)});
+  return described;
+}
+
+Manifest describe(const LibraryImage& image, std::string_view sharedLibrary) {
+  Manifest manifest = {.name = image.name,
+                       .target = image.target.name,
+                       .architecture = std::string(elfMachineName(image.target.architecture)),
+                       .workspaceBytes = workspaceBytesForOneThread(image),
+                       .weightBytes = std::ssize(image.weights),
+                       .libraryBytes = std::ssize(sharedLibrary)};
+  for (const Variant& variant : image.target.variants)
+    manifest.variants.emplace_back(variant.name);
+  for (const LibraryImage::Entry& entry : image.entries) {
+    manifest.entries.push_back(
+        {entry.name, describe(entry.inputs), describe(entry.outputs), entry.steps.size()});
+    for (const LibraryImage::Kernel& kernel : entry.kernels)
+      manifest.entries.back().kernels.push_back({kernel.summary, kernel.fusions, kernel.sources,
+                                                 kernel.multiplyAdds, kernel.firstStep,
+                                                 kernel.stepCount});
+  }
+  manifest.checksum = checksumOf(manifest, sharedLibrary);
+  return manifest;
+}
+
+} // namespace
+
+void writeLibrary(const LibraryImage& image, const std::filesystem::path& folder) {
+  checkLibraryName(image.name);
+  checkImage(image);
+  std::map<std::string, std::string> exports;
+  for (const std::string& call : publicCalls(image))
+    exports["NAME_" + call] = fmt::format("{}_{}", image.name, call);
+  std::string header = printHeader(image);
+
+  // Both libraries are made from this one object, so they cannot differ.
+  std::string objectBytes = exportOnly({image.name, combineObjects(image)}, exports);
+  NamedBytes object = {image.name + ".o", objectBytes};
+  std::string sharedName = fmt::format("lib{}.so", image.name);
+  std::string shared = linkShared(object, sharedName, image.target.architecture);
+  replaceFiles(folder, {{sharedName, shared},
+                        {fmt::format("lib{}.a", image.name), makeArchive(object)},
+                        {image.name + ".h", header},
+                        {image.name + ".json", toJson(describe(image, shared))}});
+}
+
+} // namespace graft

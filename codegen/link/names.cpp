@@ -1,0 +1,90 @@
+#include "codegen/link/names.h"
+
+#include "codegen/link/imports.h"
+#include "codegen/link/link.h"
+#include "compiler/error.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+#include <algorithm>
+
+namespace graft {
+namespace {
+
+constexpr size_t maxNameLength = 128;
+constexpr size_t maxParameterLength = 48;
+
+/// Keywords of C and C++, and lower-case macros of compilers and the C library.
+constexpr std::string_view reservedWords =
+    " alignas alignof and and_eq asm auto basename bitand bitor bool break case catch char class"
+    " co_await co_return co_yield compl complex concept const const_cast consteval constexpr"
+    " constinit context continue d_fileno decltype default delete do double dynamic_cast else enum"
+    " errno explicit export extern false float for friend goto h_addr h_errno i386 if imaginary"
+    " inline int linux long math_errhandling mutable namespace new noexcept noreturn not not_eq"
+    " nullptr operator or or_eq private protected public register reinterpret_cast requires"
+    " restrict return s6_addr sched_priority short signed sizeof static static_assert static_cast"
+    " stderr stdin stdout struct switch template this thread_local throw true try typedef typeid"
+    " typename typeof typeof_unqual union unix unsigned using virtual void volatile while xor"
+    " xor_eq ";
+/// POSIX reserves these for members of its structures, many of which are macros.
+constexpr std::array reservedPrefixes = {"sa_", "si_", "sigev_", "st_"};
+
+/// The C library has a NAME_create or a NAME_destroy, or the header includes a NAME.h.
+constexpr std::string_view reservedLibraryNames =
+    " cnd epoll memfd mtx pthread pthread_attr sem stddef stdint thrd timer tss ";
+
+bool isListed(std::string_view list, std::string_view word) {
+  return list.find(fmt::format(" {} ", word)) != std::string_view::npos;
+}
+
+bool isIdentifier(std::string_view name) {
+  return !name.empty() && name.size() <= maxNameLength && llvm::isAlpha(name.front()) &&
+         std::ranges::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_'; });
+}
+
+} // namespace
+
+void checkLibraryName(std::string_view name) {
+  if (!isIdentifier(name))
+    fail("'{}' cannot name a library: use a letter and then letters, digits or underscores, {} at "
+         "most",
+         name, maxNameLength);
+  if (isListed(reservedLibraryNames, name))
+    fail("'{}' cannot name a library: it would clash with the C library", name);
+}
+
+std::vector<std::string> publicCalls(const LibraryImage& image) {
+  std::vector<std::string> calls(commonCalls.begin(), commonCalls.end());
+  for (const LibraryImage::Entry& entry : image.entries) {
+    if (!isIdentifier(entry.name))
+      fail("'{}' cannot name an entry: use a letter and then letters, digits or underscores",
+           entry.name);
+    std::string symbol = fmt::format("{}_{}", image.name, entry.name);
+    if (llvm::is_contained(calls, entry.name) || findImport(symbol))
+      fail("'{}' cannot name an entry: {} is taken", entry.name, symbol);
+    calls.push_back(entry.name);
+  }
+  return calls;
+}
+
+std::string parameterName(std::string_view tensorName, std::string_view role) {
+  std::string name;
+  for (char c : tensorName.substr(0, maxParameterLength)) {
+    if (llvm::isAlnum(c))
+      name += llvm::toLower(c);
+    else if (!name.empty() && name.back() != '_')
+      name += '_';
+  }
+  if (name.ends_with('_'))
+    name.pop_back();
+  if (name.empty())
+    return std::string(role);
+  if (name.ends_with("_t")) // It could hide the type of a later parameter.
+    name += fmt::format("_{}", role);
+  bool reserved = isListed(reservedWords, name) ||
+                  std::ranges::any_of(reservedPrefixes,
+                                      [&](const char* prefix) { return name.starts_with(prefix); });
+  return reserved || llvm::isDigit(name.front()) ? fmt::format("{}_{}", role, name) : name;
+}
+
+} // namespace graft

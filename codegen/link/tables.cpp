@@ -1,0 +1,236 @@
+#include "codegen/link/tables.h"
+
+#include "codegen/link/imports.h"
+#include "compiler/error.h"
+#include "runtime/embedded/workspace.h"
+
+#include <llvm-c/Target.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <mutex>
+
+namespace graft {
+namespace {
+
+using llvm::Constant;
+using llvm::GlobalValue;
+
+static_assert(LibraryImage::alignment == GraftAlignment);
+static_assert(int{LibraryImage::Weights} == GraftWeights &&
+              int{LibraryImage::Arena} == GraftArena && int{LibraryImage::States} == GraftStates &&
+              int{LibraryImage::FirstArgument} == GraftFirstArgument);
+
+GraftInstructionSet toRuntime(InstructionSet instructionSet) {
+  switch (instructionSet) {
+  case InstructionSet::Avx2:
+    return GraftAvx2;
+  case InstructionSet::Avx512:
+    return GraftAvx512;
+  case InstructionSet::Neon:
+    return GraftNeon;
+  }
+  llvm_unreachable("an instruction set that the runtime does not know");
+}
+
+size_t argumentCount(const LibraryImage::Entry& entry) {
+  return entry.inputs.size() + entry.outputs.size();
+}
+
+/// The fields of the runtime's table that decide the workspace's size.
+GraftLibrary workspaceNeeds(const LibraryImage& image) {
+  GraftLibrary needs = {.stateBytes = image.initialStates.size(),
+                        .arenaBytes = static_cast<size_t>(image.arenaBytes),
+                        .scratchBytes = static_cast<size_t>(image.scratchBytes)};
+  for (const LibraryImage::Entry& entry : image.entries)
+    needs.maxArgumentCount = std::max(needs.maxArgumentCount, argumentCount(entry));
+  return needs;
+}
+
+std::unique_ptr<llvm::TargetMachine> baselineMachine(Architecture architecture) {
+  static std::once_flag registered;
+  std::call_once(registered, [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+  });
+  std::string triple = fmt::format("{}-unknown-linux-gnu", elfMachineName(architecture));
+  std::string error;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
+  if (!target)
+    fail("LLVM cannot generate code for {}: {}", triple, error);
+  return std::unique_ptr<llvm::TargetMachine>(
+      target->createTargetMachine(triple, "", "", {}, llvm::Reloc::PIC_));
+}
+
+/// An LLVM module, with short ways to spell constant data.
+class ObjectBuilder {
+public:
+  explicit ObjectBuilder(Architecture architecture) : machine(baselineMachine(architecture)) {
+    module.setTargetTriple(machine->getTargetTriple().str());
+    module.setDataLayout(machine->createDataLayout());
+  }
+
+  Constant* word(uint64_t value) {
+    return llvm::ConstantInt::get(module.getDataLayout().getIntPtrType(context), value);
+  }
+
+  Constant* record(llvm::ArrayRef<Constant*> fields) {
+    return llvm::ConstantStruct::getAnon(context, fields);
+  }
+
+  llvm::GlobalVariable* global(Constant* value, const char* name = "") {
+    // NOLINTNEXTLINE(cppcoreguidelines-owning-memory): the module owns it.
+    return new llvm::GlobalVariable(
+        module, value->getType(), /*isConstant=*/true,
+        *name ? GlobalValue::ExternalLinkage : GlobalValue::PrivateLinkage, value, name);
+  }
+
+  /// The address of an array. A record of like fields has the same layout, and may be empty.
+  Constant* table(llvm::ArrayRef<Constant*> rows) { return global(record(rows)); }
+
+  /// The address of bytes that may be read a little past their end.
+  Constant* blob(const std::vector<std::byte>& bytes) {
+    llvm::StringRef raw(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    auto* padding = llvm::ArrayType::get(code.getInt8Ty(), LibraryImage::alignment);
+    llvm::GlobalVariable* variable =
+        global(record({llvm::ConstantDataArray::getRaw(raw, raw.size(), code.getInt8Ty()),
+                       Constant::getNullValue(padding)}));
+    variable->setAlignment(llvm::Align(LibraryImage::alignment));
+    return variable;
+  }
+
+  /// A function that returns an `int`.
+  llvm::Function* declare(llvm::StringRef name, llvm::ArrayRef<llvm::Type*> parameters = {}) {
+    auto* type = llvm::FunctionType::get(code.getInt32Ty(), parameters, /*isVarArg=*/false);
+    return llvm::cast<llvm::Function>(module.getOrInsertFunction(name, type).getCallee());
+  }
+
+  /// The same, and `code` goes on to write its body.
+  llvm::Function* define(llvm::StringRef name, llvm::ArrayRef<llvm::Type*> parameters = {}) {
+    llvm::Function* function = declare(name, parameters);
+    code.SetInsertPoint(llvm::BasicBlock::Create(context, "", function));
+    return function;
+  }
+
+  std::string emit() {
+    std::string object;
+    llvm::raw_string_ostream text(object);
+    {
+      llvm::buffer_ostream stream(text);
+      llvm::legacy::PassManager passes;
+      if (machine->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile))
+        fail("LLVM cannot write objects for {}", module.getTargetTriple());
+      passes.run(module);
+    }
+    return object;
+  }
+
+  llvm::LLVMContext context;
+  llvm::Module module{"graft", context};
+  llvm::IRBuilder<> code{context};
+
+private:
+  std::unique_ptr<llvm::TargetMachine> machine;
+};
+
+// The records below follow runtime/embedded/tables.h.
+
+Constant* variantRecord(ObjectBuilder& object, const LibraryImage& image, size_t index) {
+  const Variant& variant = image.target.variants[index];
+  std::vector<Constant*> functions;
+  for (size_t function = 0; function < image.functions[index].size(); ++function)
+    functions.push_back(object.declare(linkedName(image, index, function)));
+  return object.record(
+      {object.global(llvm::ConstantDataArray::getString(object.context, variant.name)),
+       object.word(toRuntime(variant.instructionSet)), object.table(functions)});
+}
+
+Constant* entryRecord(ObjectBuilder& object, const LibraryImage::Entry& entry) {
+  std::vector<Constant*> steps;
+  for (const LibraryImage::Step& step : entry.steps) {
+    std::vector<Constant*> operands;
+    for (const LibraryImage::Operand& operand : step.operands)
+      operands.push_back(object.record(
+          {object.code.getInt64(operand.base), object.code.getInt64(operand.offset)}));
+    steps.push_back(object.record(
+        {object.word(step.function), object.word(step.tasks), object.table(operands)}));
+  }
+  return object.record(
+      {object.table(steps), object.word(steps.size()), object.word(argumentCount(entry))});
+}
+
+/// `int NAME_entry(context, a, b, ...) { return NAME_call(context, index, {a, b, ...}); }`, but
+/// through the runtime's own name for it, which no other library can interpose.
+void defineEntry(ObjectBuilder& object, const LibraryImage::Entry& entry, size_t index) {
+  llvm::IRBuilder<>& code = object.code;
+  llvm::PointerType* pointer = code.getPtrTy();
+  auto count = static_cast<unsigned>(argumentCount(entry));
+  llvm::Function* call =
+      object.declare("graftCall", {pointer, code.getInt32Ty(), pointer, pointer});
+  llvm::Function* function =
+      object.define("NAME_" + entry.name, std::vector<llvm::Type*>(1 + count, pointer));
+  function->setUWTableKind(llvm::UWTableKind::Async);
+  llvm::Value* arguments = code.CreateAlloca(pointer, code.getInt32(count));
+  for (unsigned argument = 0; argument < count; ++argument)
+    code.CreateStore(function->getArg(1 + argument),
+                     code.CreateConstGEP1_32(pointer, arguments, argument));
+  code.CreateRet(code.CreateCall(call, {function->getArg(0), code.getInt32(index), arguments,
+                                        Constant::getNullValue(pointer)}));
+}
+
+} // namespace
+
+std::string_view elfMachineName(Architecture architecture) {
+  return architecture == Architecture::X86_64 ? "x86_64" : "aarch64";
+}
+
+std::string linkedName(const LibraryImage& image, size_t variant, size_t function) {
+  return fmt::format("{}.{}.{}", image.functions[variant][function].symbol,
+                     image.target.variants[variant].name, function);
+}
+
+std::string emitTables(const LibraryImage& image) {
+  ObjectBuilder object(image.target.architecture);
+  std::vector<Constant*> variants;
+  for (size_t index = 0; index < image.target.variants.size(); ++index)
+    variants.push_back(variantRecord(object, image, index));
+  std::vector<Constant*> entries;
+  for (size_t index = 0; index < image.entries.size(); ++index) {
+    entries.push_back(entryRecord(object, image.entries[index]));
+    defineEntry(object, image.entries[index], index);
+  }
+  GraftLibrary needs = workspaceNeeds(image);
+  object.global(
+      object.record({object.table(variants), object.word(variants.size()), object.table(entries),
+                     object.word(entries.size()), object.blob(image.weights),
+                     object.blob(image.initialStates), object.word(needs.stateBytes),
+                     object.word(needs.arenaBytes), object.word(needs.scratchBytes),
+                     object.word(needs.maxArgumentCount)}),
+      "graftLibrary");
+  return object.emit();
+}
+
+std::string emitImportStubs(Architecture architecture) {
+  ObjectBuilder object(architecture);
+  for (const Import& import : allImports()) {
+    object.define(import.symbol);
+    object.code.CreateUnreachable();
+  }
+  return object.emit();
+}
+
+int64_t workspaceBytesForOneThread(const LibraryImage& image) {
+  GraftLibrary needs = workspaceNeeds(image);
+  return static_cast<int64_t>(graftPlanWorkspace(&needs, 1).bytes);
+}
+
+} // namespace graft

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "codegen/link/image.h"
+
+namespace graft {
+
+/// As triples and `uname -m` spell it.
+std::string_view elfMachineName(Architecture architecture);
+
+/// The name by which the tables call one of `image.functions`. It is unique, whatever the symbols.
+std::string linkedName(const LibraryImage& image, size_t variant, size_t function);
+
+/// An object with the weights, the runtime's `graftLibrary`, and a function `NAME_<entry>` for each
+/// entry. As in the runtime, `NAME` is meant literally.
+std::string emitTables(const LibraryImage& image);
+
+/// An object that defines every import as a function that does nothing.
+std::string emitImportStubs(Architecture architecture);
+
+/// What `NAME_workspace_bytes(1)` will return.
+int64_t workspaceBytesForOneThread(const LibraryImage& image);
+
+} // namespace graft

@@ -1,0 +1,127 @@
+#include "runtime/embedded/context.h"
+
+#include "runtime/embedded/pool.h"
+#include "runtime/embedded/processor.h"
+#include "runtime/embedded/system.h"
+#include "runtime/embedded/workspace.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct GraftContext {
+  const struct GraftLibrary* library;
+  const struct GraftVariant* variant;
+  void* allocation; ///< Null if the workspace is the caller's.
+  uint64_t* bases;
+  atomic_bool running;
+  struct GraftPool pool;
+};
+
+_Static_assert(sizeof(struct GraftContext) <= GraftCacheBlock,
+               "the workspace has one block for it");
+
+static int smaller(int a, int b) { return a < b ? a : b; }
+
+/// The threads that a workspace has room for, or 0 if the request is refused. For a request of 0
+/// this ignores affinity, which may change between sizing a workspace and creating a context in it.
+static int threadCapacity(int threads) {
+  if (threads == 0)
+    return smaller(graftInstalledProcessors(), GraftMaxThreads);
+  return threads > 0 && threads <= GraftMaxThreads ? threads : 0;
+}
+
+static const struct GraftVariant* chooseVariant(const struct GraftLibrary* library) {
+  for (size_t index = 0; index < library->variantCount; ++index)
+    if (graftProcessorRuns(library->variants[index].instructionSet))
+      return &library->variants[index];
+  return NULL;
+}
+
+size_t graftWorkspaceBytes(const struct GraftLibrary* library, int threads) {
+  int capacity = threadCapacity(threads);
+  return capacity ? graftPlanWorkspace(library, capacity).bytes : 0;
+}
+
+int graftCreate(const struct GraftLibrary* library, struct GraftContext** result, int threads,
+                void* workspace) {
+  if (!result)
+    return GRAFT_ERROR_NULL_ARGUMENT;
+  *result = NULL;
+  int capacity = threadCapacity(threads);
+  if (!capacity)
+    return GRAFT_ERROR_THREAD_COUNT;
+  if (threads == 0)
+    threads = smaller(graftUsableProcessors(), capacity);
+  const struct GraftVariant* variant = chooseVariant(library);
+  if (!variant)
+    return GRAFT_ERROR_PROCESSOR;
+
+  struct GraftWorkspace plan = graftPlanWorkspace(library, threads);
+  void* allocation = workspace ? NULL : malloc(plan.bytes);
+  char* start = workspace ? workspace : allocation;
+  if (!start)
+    return GRAFT_ERROR_MEMORY;
+  start += -(uintptr_t)start % GraftCacheBlock;
+  // This also takes the page faults that would slow the first run.
+  memset(start, 0, plan.end);
+  if (library->stateBytes)
+    memcpy(start + plan.states, library->initialStates, library->stateBytes);
+
+  struct GraftContext* context = (struct GraftContext*)start;
+  context->library = library;
+  context->variant = variant;
+  context->allocation = allocation;
+  context->bases = (uint64_t*)(start + plan.bases);
+  context->bases[GraftWeights] = (uintptr_t)library->weights;
+  context->bases[GraftArena] = (uintptr_t)(start + plan.arena);
+  context->bases[GraftStates] = (uintptr_t)(start + plan.states);
+  context->pool = (struct GraftPool){.functions = variant->functions,
+                                     .bases = context->bases,
+                                     .scratch = start + plan.scratch,
+                                     .scratchStride = plan.scratchStride,
+                                     .members = (struct GraftMember*)(start + plan.members)};
+  if (!graftStartPool(&context->pool, threads)) {
+    graftDestroy(context);
+    return GRAFT_ERROR_THREAD_START;
+  }
+  *result = context;
+  return GRAFT_SUCCESS;
+}
+
+void graftDestroy(struct GraftContext* context) {
+  if (!context)
+    return;
+  graftStopPool(&context->pool);
+  free(context->allocation);
+}
+
+int graftCall(struct GraftContext* context, int entry, void* const* arguments,
+              uint64_t* nanoseconds) {
+  if (!context)
+    return GRAFT_ERROR_NULL_ARGUMENT;
+  if (entry < 0 || (size_t)entry >= context->library->entryCount)
+    return GRAFT_ERROR_ENTRY;
+  const struct GraftEntry* called = &context->library->entries[entry];
+  for (size_t index = 0; index < called->argumentCount; ++index)
+    if (!arguments || !arguments[index])
+      return GRAFT_ERROR_NULL_ARGUMENT;
+  if (atomic_exchange_explicit(&context->running, true, memory_order_acquire))
+    return GRAFT_ERROR_BUSY;
+
+  for (size_t index = 0; index < called->argumentCount; ++index)
+    context->bases[GraftFirstArgument + index] = (uintptr_t)arguments[index];
+  struct GraftFloatMode callersMode = graftEnterKernelFloatMode();
+  graftRunOnPool(&context->pool, called, nanoseconds);
+  graftSetFloatMode(callersMode);
+
+  atomic_store_explicit(&context->running, false, memory_order_release);
+  return GRAFT_SUCCESS;
+}
+
+int graftThreads(const struct GraftContext* context) {
+  return context ? (int)graftPoolThreads(&context->pool) : 0;
+}
+
+const char* graftVariant(const struct GraftContext* context) {
+  return context ? context->variant->name : NULL;
+}

@@ -1,0 +1,28 @@
+#pragma once
+
+// The calls behind a library's public ones. The generated header says what each does.
+
+#include "runtime/embedded/status.h"
+#include "runtime/embedded/tables.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct GraftContext;
+
+size_t graftWorkspaceBytes(const struct GraftLibrary* library, int threads);
+int graftCreate(const struct GraftLibrary* library, struct GraftContext** result, int threads,
+                void* workspace);
+void graftDestroy(struct GraftContext* context);
+
+/// `nanoseconds` is null, or has room for each of the entry's steps.
+int graftCall(struct GraftContext* context, int entry, void* const* arguments,
+              uint64_t* nanoseconds);
+
+int graftThreads(const struct GraftContext* context);
+const char* graftVariant(const struct GraftContext* context);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,44 @@
+// The calls that every library has. The linker puts the library's name in place of NAME.
+
+#include "runtime/embedded/context.h"
+
+extern const struct GraftLibrary graftLibrary __attribute__((visibility("hidden")));
+
+#pragma GCC visibility push(default)
+// NOLINTBEGIN(readability-identifier-naming)
+
+size_t NAME_workspace_bytes(int threads) { return graftWorkspaceBytes(&graftLibrary, threads); }
+
+int NAME_create(struct GraftContext** context, int threads, void* workspace) {
+  return graftCreate(&graftLibrary, context, threads, workspace);
+}
+
+void NAME_destroy(struct GraftContext* context) { graftDestroy(context); }
+
+int NAME_call(struct GraftContext* context, int entry, void* const* arguments) {
+  return graftCall(context, entry, arguments, NULL);
+}
+
+int NAME_profile(struct GraftContext* context, int entry, void* const* arguments,
+                 uint64_t* nanoseconds) {
+  return nanoseconds ? graftCall(context, entry, arguments, nanoseconds)
+                     : GRAFT_ERROR_NULL_ARGUMENT;
+}
+
+int NAME_threads(const struct GraftContext* context) { return graftThreads(context); }
+
+const char* NAME_variant(const struct GraftContext* context) { return graftVariant(context); }
+
+const char* NAME_error_string(int status) {
+#define GRAFT_CASE(name, code, text)                                                               \
+  case code:                                                                                       \
+    return text;
+  switch (status) {
+    GRAFT_STATUSES(GRAFT_CASE)
+  default:
+    return "unknown status";
+  }
+}
+
+// NOLINTEND(readability-identifier-naming)
+#pragma GCC visibility pop

@@ -1,0 +1,16 @@
+#pragma once
+
+/// ROW(name, code, text) for every status. The generated header names them `NAME_name`.
+#define GRAFT_STATUSES(ROW)                                                                        \
+  ROW(SUCCESS, 0, "success")                                                                       \
+  ROW(ERROR_NULL_ARGUMENT, 1, "an argument is NULL")                                               \
+  ROW(ERROR_THREAD_COUNT, 2, "the number of threads is negative or above the limit")               \
+  ROW(ERROR_PROCESSOR, 3, "this processor lacks instructions that the library needs")              \
+  ROW(ERROR_MEMORY, 4, "the workspace could not be allocated")                                     \
+  ROW(ERROR_THREAD_START, 5, "a worker thread could not be started")                               \
+  ROW(ERROR_BUSY, 6, "the context is already running")                                             \
+  ROW(ERROR_ENTRY, 7, "the library has no entry with this index")
+
+#define GRAFT_ENUMERATOR(name, code, text) GRAFT_##name = (code),
+enum GraftStatus { GRAFT_STATUSES(GRAFT_ENUMERATOR) };
+#undef GRAFT_ENUMERATOR

@@ -1,0 +1,55 @@
+#pragma once
+
+// What the compiler tells the runtime about a library. Every field but an operand's is as wide as a
+// pointer, and codegen/link/tables.cpp lays them out in this order.
+
+#include <stddef.h> // NOLINT(modernize-deprecated-headers): this is C.
+#include <stdint.h> // NOLINT(modernize-deprecated-headers)
+
+enum GraftInstructionSet { GraftAvx2, GraftAvx512, GraftNeon };
+
+/// Positions in the table of addresses that a step's function is given.
+enum GraftBase { GraftWeights, GraftArena, GraftStates, GraftFirstArgument };
+
+/// Memory given to a function starts on a multiple of this, and may be read this far past its end.
+enum { GraftAlignment = 64 };
+
+struct GraftOperand {
+  uint64_t base;
+  uint64_t offset;
+};
+
+// NOLINTNEXTLINE(modernize-use-using)
+typedef int32_t (*GraftFunction)(const uint64_t* bases, const struct GraftOperand* operands,
+                                 void* scratch, int32_t firstTask, int32_t endTask);
+
+struct GraftStep {
+  size_t function; ///< Index into the chosen variant's functions.
+  size_t tasks;
+  const struct GraftOperand* operands;
+};
+
+struct GraftEntry {
+  const struct GraftStep* steps;
+  size_t stepCount;
+  size_t argumentCount;
+};
+
+struct GraftVariant {
+  const char* name;
+  size_t instructionSet;
+  const GraftFunction* functions;
+};
+
+struct GraftLibrary {
+  const struct GraftVariant* variants; ///< Fastest first.
+  size_t variantCount;
+  const struct GraftEntry* entries;
+  size_t entryCount;
+  const void* weights;
+  const void* initialStates;
+  size_t stateBytes;
+  size_t arenaBytes;
+  size_t scratchBytes;
+  size_t maxArgumentCount;
+};

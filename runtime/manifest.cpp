@@ -1,0 +1,106 @@
+#include "runtime/manifest.h"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+#include <zlib.h>
+
+#include <concepts>
+#include <stdexcept>
+
+namespace graft {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr const char* formatKey = "graft_format";
+constexpr int formatVersion = 1;
+
+template <typename Record, typename Plain>
+concept MaybeConst = std::same_as<const Record, const Plain>;
+
+// Each key is spelt once, for both writing and reading.
+
+void forEachField(MaybeConst<Manifest::Tensor> auto& tensor, auto visit) {
+  visit("name", tensor.name);
+  visit("dtype", tensor.dtype);
+  visit("shape", tensor.shape);
+  visit("bytes", tensor.bytes);
+}
+
+void forEachField(MaybeConst<Manifest::Kernel> auto& kernel, auto visit) {
+  visit("summary", kernel.summary);
+  visit("fusions", kernel.fusions);
+  visit("sources", kernel.sources);
+  visit("multiply_adds", kernel.multiplyAdds);
+  visit("first_step", kernel.firstStep);
+  visit("step_count", kernel.stepCount);
+}
+
+void forEachField(MaybeConst<Manifest::Entry> auto& entry, auto visit) {
+  visit("name", entry.name);
+  visit("inputs", entry.inputs);
+  visit("outputs", entry.outputs);
+  visit("step_count", entry.stepCount);
+  visit("kernels", entry.kernels);
+}
+
+void forEachField(MaybeConst<Manifest> auto& manifest, auto visit) {
+  visit("name", manifest.name);
+  visit("target", manifest.target);
+  visit("architecture", manifest.architecture);
+  visit("variants", manifest.variants);
+  visit("workspace_bytes", manifest.workspaceBytes);
+  visit("weight_bytes", manifest.weightBytes);
+  visit("library_bytes", manifest.libraryBytes);
+  visit("checksum", manifest.checksum);
+  visit("entries", manifest.entries);
+}
+
+template <typename Type>
+concept Record = requires(Type& record) { forEachField(record, nullptr); };
+
+} // namespace
+
+// NOLINTBEGIN(readability-identifier-naming): nlohmann-json looks for these names.
+static void to_json(Json& json, const Record auto& record) {
+  forEachField(record, [&](const char* key, const auto& field) { json[key] = field; });
+}
+
+static void from_json(const Json& json, Record auto& record) {
+  forEachField(record, [&](const char* key, auto& field) { json.at(key).get_to(field); });
+}
+// NOLINTEND(readability-identifier-naming)
+
+uint32_t checksumOf(Manifest manifest, std::string_view sharedLibrary) {
+  manifest.checksum = 0;
+  std::string text = toJson(manifest);
+  uLong checksum = 0;
+  for (std::string_view part : {std::string_view(text), sharedLibrary})
+    checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(part.data()), part.size());
+  return static_cast<uint32_t>(checksum);
+}
+
+bool startsLikeManifest(std::string_view text) {
+  return text.substr(0, 100).find(formatKey) != std::string_view::npos;
+}
+
+std::string toJson(const Manifest& manifest) {
+  Json json = {{formatKey, formatVersion}};
+  to_json(json, manifest);
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+Manifest parseManifest(std::string_view text) {
+  try {
+    Json json = Json::parse(text);
+    if (int version = json.at(formatKey); version != formatVersion)
+      throw std::runtime_error(
+          fmt::format("it has format {}, and this Graft reads format {}", version, formatVersion));
+    return json.get<Manifest>();
+  } catch (const Json::exception& error) {
+    std::string_view reason = error.what(); // As in `[json.exception.type_error.302] reason`.
+    throw std::runtime_error(std::string(reason.substr(reason.find(' ') + 1)));
+  }
+}
+
+} // namespace graft
