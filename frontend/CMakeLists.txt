@@ -1,0 +1,43 @@
+# ONNX's Protobuf classes, generated from the schema in its makers' wheel.
+set(schema "${GRAFT_SITE_PACKAGES}/onnx/onnx-ml.proto")
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/schema")
+file(MAKE_DIRECTORY "${generated}")
+add_custom_command(
+  OUTPUT "${generated}/onnx-ml.pb.cc" "${generated}/onnx-ml.pb.h"
+  COMMAND protobuf::protoc "--proto_path=${GRAFT_SITE_PACKAGES}/onnx" "--cpp_out=${generated}"
+          "${schema}"
+  DEPENDS "${schema}"
+  VERBATIM)
+add_library(graft_onnx_schema STATIC "${generated}/onnx-ml.pb.cc")
+target_include_directories(graft_onnx_schema SYSTEM PUBLIC "${generated}")
+target_link_libraries(graft_onnx_schema PUBLIC protobuf::libprotobuf-lite)
+
+graft_library(
+  graft_frontend
+  builder.cpp
+  dims.cpp
+  elementwise.cpp
+  files.cpp
+  layers.cpp
+  onnx/call.cpp
+  onnx/element_types.cpp
+  onnx/export.cpp
+  onnx/export_lowering.cpp
+  onnx/import.cpp
+  onnx/input_shapes.cpp
+  onnx/model_reader.cpp
+  onnx/model_writer.cpp
+  onnx/ops/constants.cpp
+  onnx/ops/elementwise.cpp
+  onnx/ops/layers.cpp
+  onnx/ops/reductions.cpp
+  onnx/ops/views.cpp
+  onnx/ops/windows.cpp
+  reductions.cpp
+  views.cpp
+  weights.cpp
+  windows.cpp)
+target_link_libraries(
+  graft_frontend
+  PUBLIC graft_compiler
+  PRIVATE graft_onnx_schema nlohmann_json::nlohmann_json)

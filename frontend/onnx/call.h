@@ -1,0 +1,111 @@
+#pragma once
+
+#include "compiler/error.h"
+#include "frontend/layers.h"
+#include "frontend/onnx/model.h"
+
+#include <set>
+
+namespace graft::onnx {
+
+using dsl::Tensor, dsl::Tensors;
+
+/// What an op gives: a tensor for each output, or one sequence of tensors.
+struct Results {
+  Results(const Tensor& tensor) : tensors{tensor} {}
+  Results(Tensors tensors, bool isSequence = false)
+      : tensors(std::move(tensors)), isSequence(isSequence) {}
+
+  Tensors tensors;
+  bool isSequence = false;
+};
+
+/// Evaluates what depends on no input of the model, such as shape arithmetic, when asked.
+class Constants {
+public:
+  /// Null if the value depends on an input.
+  const Array* evaluate(const Value* value);
+
+private:
+  std::unordered_map<const Value*, Array> known_;
+};
+
+/// One ONNX node, as an op's function sees it. It records what the function asked for, so that an
+/// attribute or input which the function does not know is refused and never ignored.
+class Call {
+public:
+  /// `inputs` holds null for each one that is left out.
+  Call(const Operation& operation, int64_t opset, dsl::Scope scope,
+       std::vector<const Results*> inputs, Constants& constants);
+
+  int64_t opset() const { return opset_; }
+  const dsl::Scope& scope() const { return scope_; }
+  int64_t outputCount() const { return std::ssize(operation_.outputs); }
+
+  bool hasInput(size_t index) const { return index < inputs_.size() && inputs_[index] != nullptr; }
+  Tensor input(size_t index);
+  Tensors allInputs();
+  Tensors sequence(size_t index);
+  /// An input that must hold one element, with rank 0.
+  Tensor scalarInput(size_t index) { return reshape(input(index), {}); }
+  /// The value of an input that must be known when compiling.
+  Array constant(size_t index);
+  Ints integers(size_t index);
+  /// A list that was an attribute before opset `moved`, and has been an input since.
+  std::optional<Ints> list(std::string_view attribute, size_t index, int64_t moved);
+
+  template <typename Kind>
+  std::optional<Kind> find(std::string_view name) {
+    const auto found = operation_.attributes.find(name);
+    if (found == operation_.attributes.end())
+      return std::nullopt;
+    readAttributes_.insert(found->first);
+    if (!std::holds_alternative<Kind>(found->second))
+      fail("attribute '{}' has the wrong type", name);
+    return std::get<Kind>(found->second);
+  }
+  template <typename Kind>
+  Kind required(std::string_view name) {
+    if (std::optional<Kind> value = find<Kind>(name))
+      return *std::move(value);
+    fail("attribute '{}' is missing", name);
+  }
+  int64_t integer(std::string_view name, int64_t absent) {
+    return find<int64_t>(name).value_or(absent);
+  }
+  bool flag(std::string_view name, bool absent = false) {
+    return integer(name, absent ? 1 : 0) != 0;
+  }
+  double real(std::string_view name, double absent) { return find<double>(name).value_or(absent); }
+  /// Empty when absent.
+  Ints ints(std::string_view name) { return find<Ints>(name).value_or(Ints{}); }
+  /// Refuses any other text than `choices`. The first is the default.
+  std::string_view choice(std::string_view name, std::initializer_list<std::string_view> choices);
+  /// For an attribute that cannot change the result of the forms that are supported.
+  void ignore(std::string_view name) { readAttributes_.emplace(name); }
+
+  void refuseUnread() const;
+
+private:
+  const Results& argument(size_t index, bool isSequence);
+
+  const Operation& operation_;
+  int64_t opset_;
+  dsl::Scope scope_;
+  std::vector<const Results*> inputs_;
+  Constants& constants_;
+  std::set<std::string> readAttributes_;
+  std::set<size_t> readInputs_;
+};
+
+/// Each ONNX op type, and the function that writes it in the DSL.
+using OpTable = std::map<std::string_view, Results (*)(Call&)>;
+
+OpTable constantOps();
+OpTable elementwiseOps();
+OpTable layerOps();
+OpTable reductionOps();
+OpTable viewOps();
+OpTable windowOps();
+
+} // namespace graft::onnx

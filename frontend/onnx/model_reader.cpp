@@ -1,0 +1,182 @@
+#include "compiler/error.h"
+#include "frontend/files.h"
+#include "frontend/onnx/model.h"
+
+#include <onnx-ml.pb.h>
+
+#include <algorithm>
+#include <charconv>
+
+namespace graft::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+using ::onnx::AttributeProto, ::onnx::TensorProto;
+
+bool isStandardDomain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
+
+template <typename Elements>
+std::vector<std::byte> bytesOf(const Elements& elements) {
+  const auto bytes = std::as_bytes(std::span(elements.data(), elements.size()));
+  return {bytes.begin(), bytes.end()};
+}
+
+uint64_t parseByteCount(const std::string& text) {
+  uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size())
+    fail("has '{}' for an offset or length", text);
+  return count;
+}
+
+/// Links are followed first, so that a model cannot name a file outside its folder in any way.
+fs::path fileWithin(const fs::path& folder, const std::string& location) {
+  std::error_code error;
+  const fs::path file = fs::weakly_canonical(folder / location, error);
+  if (error)
+    fail("cannot be read: {}", error.message());
+  if (std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first != folder.end())
+    fail("is outside the model's folder");
+  return file;
+}
+
+std::vector<std::byte> readExternal(const TensorProto& tensor, const Type& type,
+                                    const fs::path& folder) {
+  std::map<std::string, std::string> keys;
+  for (const auto& entry : tensor.external_data())
+    keys[entry.key()] = entry.value();
+  try {
+    InputFile file(fileWithin(folder, keys["location"]));
+    return file.read(keys.contains("offset") ? parseByteCount(keys["offset"]) : 0,
+                     keys.contains("length") ? parseByteCount(keys["length"]) : type.bytes());
+  } catch (const Error& error) {
+    fail("its external file '{}' {}", keys["location"], error.what());
+  }
+}
+
+/// The elements of a tensor that lists them as numbers.
+std::vector<std::byte> listedBytes(const TensorProto& tensor, DType dtype) {
+  // Narrow types, 16-bit floats included, are in the low bits of wider integers.
+  const auto narrowed = [](DType to, const auto& list) {
+    return bytesOf(Array::fromIntegers(to, {list.size()}, {list.begin(), list.end()}).bytes());
+  };
+  switch (dtype) {
+  case DType::F32:
+    return bytesOf(tensor.float_data());
+  case DType::F64:
+    return bytesOf(tensor.double_data());
+  case DType::I64:
+    return bytesOf(tensor.int64_data());
+  case DType::U32:
+  case DType::U64:
+    return narrowed(dtype, tensor.uint64_data());
+  default:
+    return narrowed(isFloat(dtype) ? DType::U16 : dtype, tensor.int32_data());
+  }
+}
+
+Array readTensor(const TensorProto& tensor, const std::string& name, const fs::path& folder) {
+  try {
+    const Type type{supportedDType(tensor.data_type()),
+                    {tensor.dims().begin(), tensor.dims().end()}};
+    if (tensor.data_location() == TensorProto::EXTERNAL)
+      return {type.dtype, type.shape, readExternal(tensor, type, folder)};
+    return {type.dtype, type.shape,
+            tensor.has_raw_data() ? bytesOf(tensor.raw_data()) : listedBytes(tensor, type.dtype)};
+  } catch (const Error& error) {
+    fail("tensor '{}': {}", name, error.what());
+  }
+}
+
+Attribute readAttribute(const AttributeProto& attribute, const std::string& owner,
+                        const fs::path& folder) {
+  switch (attribute.type()) {
+  case AttributeProto::INT:
+    return attribute.i();
+  case AttributeProto::FLOAT:
+    return double{attribute.f()};
+  case AttributeProto::STRING:
+    return attribute.s();
+  case AttributeProto::INTS:
+    return Ints(attribute.ints().begin(), attribute.ints().end());
+  case AttributeProto::FLOATS:
+    return std::vector<double>(attribute.floats().begin(), attribute.floats().end());
+  case AttributeProto::TENSOR:
+    return readTensor(attribute.t(), owner, folder);
+  default:
+    return {};
+  }
+}
+
+Operation readOperation(const ::onnx::NodeProto& node, const fs::path& folder) {
+  Operation operation{
+      .type = (isStandardDomain(node.domain()) ? "" : node.domain() + ".") + node.op_type(),
+      .name = node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name(),
+      .inputs = {node.input().begin(), node.input().end()},
+      .outputs = {node.output().begin(), node.output().end()}};
+  for (const AttributeProto& attribute : node.attribute())
+    operation.attributes[attribute.name()] = readAttribute(attribute, operation.name, folder);
+  return operation;
+}
+
+Port readPort(const ::onnx::ValueInfoProto& value) {
+  const auto& tensor = value.type().tensor_type();
+  Port port{value.name(), dtypeOf(tensor.elem_type())};
+  if (!tensor.has_shape())
+    return port;
+  auto& dimensions = port.dimensions.emplace();
+  for (const auto& dimension : tensor.shape().dim()) {
+    // Some exporters write -1 for a size that is left open.
+    if (dimension.has_dim_value() && dimension.dim_value() >= 0)
+      dimensions.emplace_back(dimension.dim_value());
+    else
+      dimensions.emplace_back(dimension.dim_param());
+  }
+  return port;
+}
+
+::onnx::ModelProto parse(const fs::path& path) {
+  InputFile file(path);
+  if (file.size() == 0)
+    fail("is empty");
+  if (file.size() > INT32_MAX)
+    fail("is larger than the 2 GiB that an ONNX file can hold");
+  const std::vector<std::byte> bytes = file.read(0, file.size());
+  ::onnx::ModelProto proto;
+  if (proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) && proto.has_graph() &&
+      proto.opset_import_size() > 0)
+    return proto;
+  // Exporters write the fields in order, and the first is the format's version.
+  constexpr std::byte versionTag{::onnx::ModelProto::kIrVersionFieldNumber << 3};
+  if (bytes[0] == versionTag)
+    fail("is cut short or damaged: it starts as an ONNX model, but is not a whole one");
+  fail("is not an ONNX model");
+}
+
+} // namespace
+
+Model readModel(const fs::path& file) {
+  const ::onnx::ModelProto proto = parse(file);
+  const fs::path folder = fs::canonical(fs::absolute(file).parent_path());
+  const ::onnx::GraphProto& graph = proto.graph();
+  Model model;
+  for (const auto& opset : proto.opset_import())
+    if (isStandardDomain(opset.domain()))
+      model.opset = opset.version();
+  if (graph.sparse_initializer_size() > 0)
+    fail("tensor '{}': sparse weights are not supported",
+         graph.sparse_initializer(0).values().name());
+  for (const TensorProto& tensor : graph.initializer())
+    if (!model.initialisers.emplace(tensor.name(), readTensor(tensor, tensor.name(), folder))
+             .second)
+      fail("'{}' is defined twice", tensor.name());
+  for (const auto& input : graph.input())
+    model.inputs.push_back(readPort(input));
+  for (const auto& output : graph.output())
+    model.outputs.push_back(readPort(output));
+  for (const auto& node : graph.node())
+    model.operations.push_back(readOperation(node, folder));
+  return model;
+}
+
+} // namespace graft::onnx

@@ -1,0 +1,78 @@
+#include "frontend/reductions.h"
+
+#include <cmath>
+
+namespace graft::dsl {
+namespace {
+
+Tensor reduce(op::Combiner combiner, const Tensor& x, const Ints& axes) {
+  return axes.empty() ? x : x.scope().apply(op::Reduce{combiner, resolveAxes(axes, x.rank())}, {x});
+}
+
+/// A sum of 16-bit floats can overflow where their mean does not.
+Tensor widened(const Tensor& x) {
+  return isFloat(x.dtype()) && byteWidth(x.dtype()) < 4 ? cast(x, DType::F32) : x;
+}
+
+} // namespace
+
+Tensor sum(const Tensor& x, const Ints& axes) { return reduce(op::Combiner::Sum, x, axes); }
+Tensor largest(const Tensor& x, const Ints& axes) { return reduce(op::Combiner::Max, x, axes); }
+Tensor smallest(const Tensor& x, const Ints& axes) { return reduce(op::Combiner::Min, x, axes); }
+
+Tensor mean(const Tensor& x, const Ints& axes) {
+  const Tensor total = sum(widened(x), axes);
+  const auto count =
+      static_cast<double>(elementCount(permuted(x.shape(), resolveAxes(axes, x.rank()))));
+  return cast(isFloat(x.dtype()) ? total * (1 / count) : total / count, x.dtype());
+}
+
+Tensor product(const Tensor& x, const Ints& axes) {
+  Tensor result = x;
+  for (const int64_t axis : resolveAxes(axes, x.rank()))
+    while (result.size(axis) != 1) {
+      const int64_t size = result.size(axis), even = std::max<int64_t>(roundUp(size, 2), 2);
+      const auto [first, second] = chunk<2>(pad(result, axis, 0, even - size, 1), axis);
+      result = first * second;
+    }
+  return result;
+}
+
+Tensor logSumExp(const Tensor& x, const Ints& axes) {
+  const Tensor peak = largest(x, axes);
+  const Tensor shift = where(less(abs(peak), HUGE_VAL), peak, 0);
+  return log(sum(exp(x - shift), axes)) + shift;
+}
+
+Tensor softmax(const Tensor& x, int64_t axis) {
+  return x.scope().apply(op::Softmax{x.axis(axis)}, {x});
+}
+
+Tensor logSoftmax(const Tensor& x, int64_t axis) {
+  const Tensor shifted = x - largest(x, {axis});
+  return shifted - log(sum(exp(shifted), {axis}));
+}
+
+Tensor standardise(const Tensor& x, const Ints& axes, double epsilon) {
+  const Tensor wide = widened(x), centred = wide - mean(wide, axes);
+  return cast(centred * (1 / sqrt(mean(centred * centred, axes) + epsilon)), x.dtype());
+}
+
+Tensor matmul(const Tensor& a, const Tensor& b) {
+  const Tensor rows = a.rank() == 1 ? unsqueeze(a, {0}) : a;
+  const Tensor columns = b.rank() == 1 ? unsqueeze(b, {1}) : b;
+  Ints added;
+  if (a.rank() == 1)
+    added.push_back(-2);
+  if (b.rank() == 1)
+    added.push_back(-1);
+  return squeeze(b.scope().apply(op::MatMul{}, {rows, columns}), added);
+}
+
+Ints axesFrom(const Tensor& x, int64_t first) {
+  Ints axes = firstAxes(x.rank());
+  std::erase_if(axes, [&](int64_t axis) { return axis < first; });
+  return axes;
+}
+
+} // namespace graft::dsl

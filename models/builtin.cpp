@@ -1,0 +1,56 @@
+#include "models/builtin.h"
+
+#include "compiler/error.h"
+#include "models/networks.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace graft {
+namespace {
+
+struct Builtin {
+  std::string_view name;
+  dsl::Tensor (*network)(const dsl::Scope&, const dsl::Tensor&, int64_t);
+  int64_t classes;
+};
+
+constexpr std::array builtins = {
+    Builtin{"dcfen", models::dcfen, 10},
+    Builtin{"dfcanet", models::dfcanet, 6},
+    Builtin{"mobilenet_v3_small", models::mobileNetV3Small, 10},
+    Builtin{"mobilenet_v3_large", models::mobileNetV3Large, 10},
+};
+
+} // namespace
+
+std::vector<std::string> builtinNames() {
+  std::vector<std::string> names;
+  for (const Builtin& builtin : builtins)
+    names.emplace_back(builtin.name);
+  return names;
+}
+
+Module buildBuiltin(std::string_view name, const Dims& dims) {
+  const auto* builtin = std::ranges::find(builtins, name, &Builtin::name);
+  if (builtin == builtins.end())
+    fail("there is no built-in model '{}'; there are {}", name, fmt::join(builtinNames(), ", "));
+  Dims sizes{{"batch", 1}, {"height", 224}, {"width", 224}, {"classes", builtin->classes}};
+  try {
+    checkDims(dims, {"batch", "height", "width", "classes"});
+    for (const auto& [symbol, size] : dims)
+      sizes[symbol] = size;
+    dsl::Builder builder;
+    const dsl::Scope root = builder.entry();
+    const dsl::Tensor image =
+        root.input("image", {sizes["batch"], 3, sizes["height"], sizes["width"]});
+    root.output("logits", builtin->network(root, image, sizes["classes"]));
+    return builder.finish();
+  } catch (const Error& error) {
+    fail("{}: {}", name, error.what());
+  }
+}
+
+} // namespace graft
