@@ -61,7 +61,7 @@ concept Record = requires(Type& record) { forEachField(record, nullptr); };
 
 } // namespace
 
-// NOLINTBEGIN(readability-identifier-naming): nlohmann-json looks for these names.
+// nlohmann-json looks for these two names.
 static void to_json(Json& json, const Record auto& record) {
   forEachField(record, [&](const char* key, const auto& field) { json[key] = field; });
 }
@@ -69,7 +69,6 @@ static void to_json(Json& json, const Record auto& record) {
 static void from_json(const Json& json, Record auto& record) {
   forEachField(record, [&](const char* key, auto& field) { json.at(key).get_to(field); });
 }
-// NOLINTEND(readability-identifier-naming)
 
 uint32_t checksumOf(Manifest manifest, std::string_view sharedLibrary) {
   manifest.checksum = 0;

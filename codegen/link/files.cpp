@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 bool tryWrite(const fs::path& path, std::string_view bytes) {
   std::ofstream stream(path, std::ios::binary);
-  stream.write(bytes.data(), std::ssize(bytes));
+  stream << bytes;
   stream.close();
   return stream.good();
 }

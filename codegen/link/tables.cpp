@@ -88,7 +88,6 @@ public:
   }
 
   llvm::GlobalVariable* global(Constant* value, const char* name = "") {
-    // NOLINTNEXTLINE(cppcoreguidelines-owning-memory): the module owns it.
     return new llvm::GlobalVariable(
         module, value->getType(), /*isConstant=*/true,
         *name ? GlobalValue::ExternalLinkage : GlobalValue::PrivateLinkage, value, name);

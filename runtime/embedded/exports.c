@@ -5,7 +5,6 @@
 extern const struct GraftLibrary graftLibrary __attribute__((visibility("hidden")));
 
 #pragma GCC visibility push(default)
-// NOLINTBEGIN(readability-identifier-naming)
 
 size_t NAME_workspace_bytes(int threads) { return graftWorkspaceBytes(&graftLibrary, threads); }
 
@@ -40,5 +39,4 @@ const char* NAME_error_string(int status) {
   }
 }
 
-// NOLINTEND(readability-identifier-naming)
 #pragma GCC visibility pop

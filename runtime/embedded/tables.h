@@ -3,8 +3,8 @@
 // What the compiler tells the runtime about a library. Every field but an operand's is as wide as a
 // pointer, and codegen/link/tables.cpp lays them out in this order.
 
-#include <stddef.h> // NOLINT(modernize-deprecated-headers): this is C.
-#include <stdint.h> // NOLINT(modernize-deprecated-headers)
+#include <stddef.h>
+#include <stdint.h>
 
 enum GraftInstructionSet { GraftAvx2, GraftAvx512, GraftNeon };
 
@@ -19,7 +19,6 @@ struct GraftOperand {
   uint64_t offset;
 };
 
-// NOLINTNEXTLINE(modernize-use-using)
 typedef int32_t (*GraftFunction)(const uint64_t* bases, const struct GraftOperand* operands,
                                  void* scratch, int32_t firstTask, int32_t endTask);
 

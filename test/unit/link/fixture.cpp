@@ -16,7 +16,6 @@ std::vector<std::byte> toBytes(const std::vector<float>& values) {
 } // namespace
 
 std::string shell(const std::string& command) {
-  // NOLINTNEXTLINE(cert-env33-c)
   FILE* pipe = popen(fmt::format("PATH='{}':$PATH; ({}) 2>&1", LLVM_TOOLS, command).c_str(), "r");
   std::string output;
   for (int c = 0; (c = std::fgetc(pipe)) != EOF;)

@@ -22,7 +22,7 @@ __asm__(".pushsection .rodata.tag,\"aG\",@progbits,tagInGroup,comdat\n"
 extern const int32_t tagInGroup __attribute__((visibility("hidden")));
 
 KERNEL(multiply) {
-  float* product = scratch;
+  float* product = (float*)scratch;
   for (int32_t task = first; task < end; ++task)
     product[task - first] = OPERAND(0)[task] * OPERAND(1)[task];
   memcpy(OPERAND(2) + first, product, (end - first) * sizeof(float));

@@ -16,7 +16,7 @@ struct Platform {
   std::string variant;   ///< The one that this processor gets, and its tag.
 };
 
-void PrintTo(const Platform& platform, std::ostream* out) { *out << platform.machine; } // NOLINT
+void PrintTo(const Platform& platform, std::ostream* out) { *out << platform.machine; }
 
 class Library : public InFolder, public testing::WithParamInterface<Platform> {
 protected:
@@ -28,9 +28,10 @@ protected:
   static std::string gcc() { return GetParam().machine + "-linux-gnu-gcc"; }
 
   void buildProgram(const std::string& libraries) const {
-    EXPECT_EQ(inFolder(fmt::format("{} -std=c99 -pedantic -Wall -Wextra -Werror -I. '{}/program.c' "
-                                   "{} -o program",
-                                   gcc(), TEST_SOURCES, libraries)),
+    EXPECT_EQ(inFolder(fmt::format(
+                  "{} -std=c99 -pedantic -Wall -Wextra -Werror -I. -xc '{}/program.c99' -xnone "
+                  "{} -o program",
+                  gcc(), TEST_SOURCES, libraries)),
               "");
   }
 

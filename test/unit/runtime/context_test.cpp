@@ -8,7 +8,6 @@
 #include <span>
 
 // The linker sends the runtime's calls here.
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 namespace {
 std::atomic<int> allocations = 0;
 int threadsAllowed = INT32_MAX;
@@ -35,7 +34,6 @@ int __wrap_pthread_join(pthread_t thread, void** result) {
   return __real_pthread_join(thread, result);
 }
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace graft {
 namespace {

@@ -19,7 +19,7 @@ struct Share {
 
   template <typename Element>
   Element* at(GraftBase base) const {
-    return reinterpret_cast<Element*>(bases[base]); // NOLINT(performance-no-int-to-ptr)
+    return reinterpret_cast<Element*>(bases[base]);
   }
 };
 
@@ -62,7 +62,6 @@ private:
   std::vector<GraftOperand> operands;
   std::vector<GraftStep> steps;
   GraftEntry entry = {};
-  // NOLINTNEXTLINE(modernize-avoid-c-arrays)
   GraftVariant variants[2] = {{"neon", GraftNeon, &function}, {"avx2", GraftAvx2, &function}};
 
 public:
