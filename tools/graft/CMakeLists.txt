@@ -1,0 +1,33 @@
+# The driver is compiled into the program, and its text is kept too, to be built for emulators.
+file(READ driver.h driver_header)
+file(READ driver.c driver_source)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS driver.h driver.c)
+configure_file(driver_text.h.in driver_text.h @ONLY)
+# The loader's exceptions pass through it.
+set_source_files_properties(driver.c PROPERTIES COMPILE_OPTIONS -fexceptions)
+
+add_executable(
+  graft
+  bench.cpp
+  compile.cpp
+  diagnosis.cpp
+  driver.c
+  emulator.cpp
+  export.cpp
+  inputs.cpp
+  io.cpp
+  main.cpp
+  model.cpp
+  npy.cpp
+  opt.cpp
+  peak.cpp
+  process.cpp
+  run.cpp
+  runner.cpp
+  trial.cpp
+  verify.cpp)
+target_include_directories(graft PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_compile_definitions(graft PRIVATE GRAFT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(
+  graft PRIVATE graft_codegen graft_link graft_passes graft_models graft_frontend graft_compiler
+                graft_loader CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -1,0 +1,183 @@
+#include "runtime/loader.h"
+#include "tools/graft/commands.h"
+#include "tools/graft/inputs.h"
+#include "tools/graft/peak.h"
+#include "tools/graft/runner.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <numeric>
+
+namespace graft {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Clock = std::chrono::steady_clock;
+
+double secondsSince(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+/// Bounded in count too, since a tiny model runs millions of times a second.
+void repeatFor(double seconds, const std::function<void()>& work) {
+  constexpr int fewest = 5, most = 100'000;
+  const Clock::time_point start = Clock::now();
+  for (int count = 0; count < fewest || (count < most && secondsSince(start) < seconds); ++count)
+    work();
+}
+
+double quantile(std::vector<double> samples, double fraction) {
+  const auto rank =
+      samples.begin() + std::lround(fraction * static_cast<double>(samples.size() - 1));
+  std::ranges::nth_element(samples, rank);
+  return *rank;
+}
+
+double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
+
+/// One entry of a library, ready to be called on random inputs.
+class Benchmark {
+public:
+  Benchmark(const LoadedLibrary& library, const BenchCommand& command)
+      : manifest_(library.manifest()), index_(findEntry(manifest_, command.entry)),
+        context_(library, command.threads), seconds_(command.seconds) {
+    for (const Array& input : randomInputs(signatureOf(entry()), 0))
+      buffers_.emplace_back(input.bytes().begin(), input.bytes().end());
+    for (const Manifest::Tensor& output : entry().outputs)
+      buffers_.emplace_back(output.bytes);
+    for (std::vector<std::byte>& buffer : buffers_)
+      arguments_.push_back(buffer.data());
+  }
+
+  Json latency() {
+    repeatFor(seconds_ / 5, [&] { context_.run(index_, arguments_); });
+    std::vector<double> times;
+    repeatFor(seconds_, [&] {
+      const Clock::time_point start = Clock::now();
+      context_.run(index_, arguments_);
+      times.push_back(secondsSince(start) * 1e3);
+    });
+    return {{"name", manifest_.name},
+            {"entry", entry().name},
+            {"target", manifest_.target},
+            {"variant", context_.variant()},
+            {"threads", context_.threads()},
+            {"runs", times.size()},
+            {"median_ms", quantile(times, 0.5)},
+            {"min_ms", quantile(times, 0)},
+            {"p99_ms", quantile(times, 0.99)}};
+  }
+
+  Json profile() {
+    const std::vector<double> medians = kernelMedians();
+    const double total = std::reduce(medians.begin(), medians.end());
+    const double peak = measurePeakMultiplyAdds() * context_.threads();
+    Json kernels = Json::array();
+    int64_t multiplyAdds = 0;
+    for (const Manifest::Kernel& kernel : entry().kernels) {
+      const double median = medians[kernels.size()];
+      const double atPeak = static_cast<double>(kernel.multiplyAdds) / peak * 1e3;
+      kernels.push_back({{"summary", kernel.summary},
+                         {"median_ms", median},
+                         {"share_of_time", ratio(median, total)},
+                         {"multiply_adds", kernel.multiplyAdds},
+                         {"share_of_peak", ratio(atPeak, median)},
+                         {"fusions", kernel.fusions},
+                         {"sources", kernel.sources}});
+      multiplyAdds += kernel.multiplyAdds;
+    }
+    return {{"peak_multiply_adds_per_second", peak},
+            {"multiply_adds", multiplyAdds},
+            {"share_of_peak", ratio(static_cast<double>(multiplyAdds) / peak * 1e3, total)},
+            {"kernels", kernels}};
+  }
+
+private:
+  const Manifest::Entry& entry() const { return manifest_.entries[index_]; }
+
+  /// In milliseconds.
+  std::vector<double> kernelMedians() {
+    const std::vector<Manifest::Kernel>& kernels = entry().kernels;
+    std::vector<std::vector<double>> times(kernels.size());
+    repeatFor(seconds_, [&] {
+      const std::vector<uint64_t> nanoseconds = context_.profile(index_, arguments_);
+      for (size_t i = 0; i < kernels.size(); ++i) {
+        const auto own = std::span(nanoseconds).subspan(kernels[i].firstStep, kernels[i].stepCount);
+        times[i].push_back(std::accumulate(own.begin(), own.end(), 0.0) / 1e6);
+      }
+    });
+    std::vector<double> medians(kernels.size());
+    std::ranges::transform(times, medians.begin(),
+                           [](const std::vector<double>& own) { return quantile(own, 0.5); });
+    return medians;
+  }
+
+  const Manifest& manifest_;
+  size_t index_;
+  LoadedContext context_;
+  double seconds_;
+  std::vector<std::vector<std::byte>> buffers_;
+  std::vector<void*> arguments_;
+};
+
+double number(const Json& object, const char* key) { return object.at(key).get<double>(); }
+std::string text(const Json& object, const char* key) { return object.at(key).get<std::string>(); }
+
+/// The first name, by its end, which is where an exporter's paths differ.
+std::string shorten(const std::vector<std::string>& sources) {
+  constexpr size_t longest = 44;
+  if (sources.empty())
+    return "";
+  const std::string& first = sources.front();
+  return (first.size() > longest ? "..." + first.substr(first.size() - longest + 3) : first) +
+         (sources.size() > 1 ? fmt::format(" and {} more", sources.size() - 1) : "");
+}
+
+void printProfile(const Json& profile) {
+  size_t width = 6;
+  for (const Json& kernel : profile.at("kernels"))
+    width = std::max(width, text(kernel, "summary").size());
+  print(fmt::format("{:>9} {:>6} {:>11} {:>7}  {:{}}  {}\n", "median us", "share", "M mult-adds",
+                    "of peak", "kernel", width, "source nodes"));
+  for (const Json& kernel : profile.at("kernels"))
+    print(fmt::format("{:9.1f} {:5.1f}% {:11.2f} {:6.0f}%  {:{}}  {}\n",
+                      number(kernel, "median_ms") * 1e3, number(kernel, "share_of_time") * 100,
+                      number(kernel, "multiply_adds") / 1e6, number(kernel, "share_of_peak") * 100,
+                      text(kernel, "summary"), width, shorten(kernel.at("sources"))));
+  print(fmt::format("{} kernels do {:.1f} M multiply-adds, at {:.0f}% of the measured peak of "
+                    "{:.0f} G a second\n",
+                    profile.at("kernels").size(), number(profile, "multiply_adds") / 1e6,
+                    number(profile, "share_of_peak") * 100,
+                    number(profile, "peak_multiply_adds_per_second") / 1e9));
+}
+
+void printLatency(const Json& result) {
+  print(fmt::format("{}: median {:.3f} ms, minimum {:.3f} ms, p99 {:.3f} ms ({} runs, {}, {} {})\n",
+                    text(result, "name"), number(result, "median_ms"), number(result, "min_ms"),
+                    number(result, "p99_ms"), number(result, "runs"), text(result, "variant"),
+                    number(result, "threads"), result.at("threads") == 1 ? "thread" : "threads"));
+}
+
+} // namespace
+
+void execute(const BenchCommand& command) {
+  const TemporaryFolder scratch;
+  const LoadedLibrary library(libraryFolder(command.model, scratch));
+  Benchmark benchmark(library, command);
+  Json result = benchmark.latency();
+  if (command.profile)
+    result.update(benchmark.profile());
+  if (command.json) {
+    print(result.dump(2) + "\n");
+    return;
+  }
+  if (command.profile)
+    printProfile(result);
+  printLatency(result);
+}
+
+} // namespace graft

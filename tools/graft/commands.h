@@ -1,0 +1,61 @@
+#pragma once
+
+#include "tools/graft/model.h"
+
+// One function for each command, each in the file of its name. A refusal is an exception.
+
+namespace graft {
+
+struct CompileCommand {
+  ModelOptions model;
+  std::filesystem::path output;
+};
+
+struct RunCommand {
+  ModelOptions model;
+  std::vector<std::string> inputs;
+  std::filesystem::path output;
+  std::string entry;
+  std::string emulator;
+  int threads = 1;
+};
+
+struct VerifyCommand {
+  ModelOptions model;
+  std::vector<std::string> inputs;
+  std::string emulator;
+  double tolerance = 1e-4;
+  int threads = 3;
+};
+
+struct BenchCommand {
+  ModelOptions model;
+  std::string entry;
+  int threads = 1;
+  double seconds = 1;
+  bool profile = false;
+  bool json = false;
+};
+
+struct OptCommand {
+  ModelOptions model;
+  std::vector<std::string> passes;
+  std::string emit = "ir";
+  std::filesystem::path output;
+  bool remarks = false;
+  bool check = false;
+};
+
+struct ExportCommand {
+  ModelOptions model;
+  std::filesystem::path output;
+};
+
+void execute(const CompileCommand& command);
+void execute(const RunCommand& command);
+void execute(const VerifyCommand& command);
+void execute(const BenchCommand& command);
+void execute(const OptCommand& command);
+void execute(const ExportCommand& command);
+
+} // namespace graft

@@ -1,0 +1,206 @@
+#include "models/builtin.h"
+#include "passes/pipeline.h"
+#include "tools/graft/commands.h"
+#include "tools/graft/io.h"
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include <csignal>
+
+namespace graft {
+namespace {
+
+constexpr int refused = 1, misused = 2;
+
+/// CLI11's own range checks let NaN through, and print their bounds in full.
+CLI::Validator between(double low, double high) {
+  const auto check = [=](const std::string& text) -> std::string {
+    const double value = std::strtod(text.c_str(), nullptr);
+    if (value >= low && value <= high)
+      return "";
+    return fmt::format("'{}' is not a number from {} to {}", text, low, high);
+  };
+  return {check, ""};
+}
+
+/// The command runs once the whole line has been parsed.
+template <typename Command>
+CLI::App& addCommand(CLI::App& app, Command& command, const std::string& name,
+                     const std::string& summary, const std::string& examples) {
+  CLI::App& parser = *app.add_subcommand(name, summary);
+  parser.footer("Examples:\n" + examples)->callback([&command] { execute(command); });
+  ModelOptions& model = command.model;
+  parser
+      .add_option("MODEL", model.source,
+                  fmt::format("An .onnx file, a text IR file (.graft), or one of {}",
+                              fmt::join(builtinNames(), ", ")))
+      ->required();
+  parser.add_option("--dim", model.dims, "The size of a symbolic dimension; repeatable")
+      ->type_name("SYMBOL=N");
+  parser.add_option("--weights", model.weights, "Trained weights for a built-in or text IR")
+      ->type_name("FILE.safetensors");
+  return parser;
+}
+
+void addCompileOptions(CLI::App& parser, ModelOptions& model) {
+  parser
+      .add_option("--target", model.target,
+                  "host (default), x86-64-linux or aarch64-linux; x86-64-linux+avx2 keeps one "
+                  "variant")
+      ->type_name("TARGET");
+  parser.add_option("--precision", "The type that kernels compute in")
+      ->check(CLI::IsMember({"fp32"}));
+  parser.add_option("--no-fuse", model.disabledFusions, "Switch a fusion off; repeatable")
+      ->check(CLI::IsMember(fusionNames()));
+}
+
+void addName(CLI::App& parser, ModelOptions& model) {
+  parser.add_option("--name", model.name, "Of the files and C symbols (default: the model's)")
+      ->type_name("NAME");
+}
+
+void addInputs(CLI::App& parser, std::vector<std::string>& inputs, std::string& emulator) {
+  parser.add_option("--input", inputs, "An input, by name or in the model's order; repeatable")
+      ->type_name("[NAME=]FILE.npy");
+  parser
+      .add_option("--emulator", emulator,
+                  "What runs the library (default: qemu, for another architecture)")
+      ->type_name("COMMAND");
+}
+
+void addThreads(CLI::App& parser, int& threads, const std::string& description) {
+  parser.add_option("--threads", threads, description)
+      ->check(between(0, 1024))
+      ->capture_default_str();
+}
+
+void addLibraryOptions(CLI::App& parser, std::string& entry, int& threads) {
+  parser.add_option("--entry", entry, "The entry to call (default: the first)")->type_name("NAME");
+  addThreads(parser, threads, "0 is one for each processor");
+}
+
+void define(CLI::App& app, CompileCommand& command) {
+  CLI::App& parser = addCommand(app, command, "compile", "Compile a model to a C library",
+                                "  graft compile model.onnx -o out\n"
+                                "  graft compile dfcanet --weights dfcanet.safetensors -o pi "
+                                "--target aarch64-linux");
+  parser.add_option("-o,--output", command.output, "Gets libNAME.so, libNAME.a, NAME.h, NAME.json")
+      ->type_name("DIR")
+      ->required();
+  addName(parser, command.model);
+  addCompileOptions(parser, command.model);
+}
+
+void define(CLI::App& app, RunCommand& command) {
+  CLI::App& parser =
+      addCommand(app, command, "run", "Run a model, or a folder that compile wrote, on .npy files",
+                 "  graft run out --input picture.npy -o results\n"
+                 "  graft run model.onnx --input left=a.npy --input right=b.npy -o results");
+  parser.add_option("-o,--output", command.output, "Gets one NAME.npy for each output")
+      ->type_name("DIR")
+      ->required();
+  addInputs(parser, command.inputs, command.emulator);
+  addLibraryOptions(parser, command.entry, command.threads);
+  addCompileOptions(parser, command.model);
+}
+
+void define(CLI::App& app, VerifyCommand& command) {
+  CLI::App& parser = addCommand(
+      app, command, "verify", "Compile a model and compare it with the reference interpreter",
+      "  graft verify model.onnx --input picture.npy\n"
+      "  graft verify dcfen --target aarch64-linux --emulator 'qemu-aarch64 -cpu cortex-a72'");
+  addInputs(parser, command.inputs, command.emulator);
+  parser
+      .add_option("--tolerance", command.tolerance,
+                  "The largest difference allowed, over an output's largest magnitude")
+      ->check(between(0, 1e6))
+      ->capture_default_str();
+  addThreads(parser, command.threads, "These must give the same bytes as one thread");
+  addName(parser, command.model);
+  addCompileOptions(parser, command.model);
+}
+
+void define(CLI::App& app, BenchCommand& command) {
+  CLI::App& parser =
+      addCommand(app, command, "bench", "Time a model, or a folder that compile wrote",
+                 "  graft bench out --threads 2\n"
+                 "  graft bench mobilenet_v3_small --profile");
+  parser.add_option("--seconds", command.seconds, "How long to measure for")
+      ->check(between(0, 3600))
+      ->capture_default_str();
+  parser.add_flag("--profile", command.profile, "Time each kernel too");
+  parser.add_flag("--json", command.json, "Print JSON");
+  addLibraryOptions(parser, command.entry, command.threads);
+  addCompileOptions(parser, command.model);
+}
+
+void define(CLI::App& app, OptCommand& command) {
+  CLI::App& parser =
+      addCommand(app, command, "opt", "Run passes and print text IR; - reads standard input",
+                 "  graft opt model.onnx --pass all --remarks\n"
+                 "  graft opt block.graft --emit asm --target aarch64-linux");
+  parser.add_option("--pass", command.passes, "A pass or group to run; repeatable, in order")
+      ->check(CLI::IsMember(passNames()));
+  parser.add_option("--emit", command.emit, "The IR, or each compiled kernel's plan or assembly")
+      ->check(CLI::IsMember({"ir", "plan", "asm"}))
+      ->capture_default_str();
+  parser.add_flag("--remarks", command.remarks, "Say why fusions declined");
+  parser.add_flag("--check", command.check, "Fail if the passes change the model's results");
+  parser.add_option("-o,--output", command.output, "Instead of standard output")->type_name("FILE");
+  addCompileOptions(parser, command.model);
+}
+
+void define(CLI::App& app, ExportCommand& command) {
+  CLI::App& parser = addCommand(app, command, "export", "Write a model as ONNX",
+                                "  graft export dcfen --dim classes=38 -o dcfen.onnx");
+  parser.add_option("-o,--output", command.output, "The file to write")
+      ->type_name("FILE.onnx")
+      ->required();
+}
+
+int parseAndExecute(int argc, char** argv) {
+  CLI::App app("Graft compiles a neural network to a C library that needs only libc.", "graft");
+  app.set_version_flag("--version", "graft " GRAFT_VERSION);
+  app.require_subcommand(0, 1);
+  std::tuple<CompileCommand, RunCommand, VerifyCommand, BenchCommand, OptCommand, ExportCommand>
+      commands;
+  std::apply([&](auto&... command) { (define(app, command), ...); }, commands);
+  app.footer("Examples:\n"
+             "  graft compile model.onnx -o out\n"
+             "  graft verify model.onnx\n"
+             "  graft bench out --profile\n"
+             "  graft run --help");
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty())
+      throw CLI::RequiredError("A command");
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    report("error", fmt::format("{}; see 'graft {}--help'", error.what(),
+                                chosen.empty() ? "" : chosen.front()->get_name() + " "));
+    return misused;
+  }
+  return 0;
+}
+
+} // namespace
+} // namespace graft
+
+int main(int argc, char** argv) {
+  // A closed pipe or a limit on file sizes is then a failed write, with a message.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return graft::parseAndExecute(argc, argv);
+  } catch (const std::bad_alloc&) {
+    graft::report("error", "out of memory; try a smaller batch or picture size");
+  } catch (const std::exception& error) {
+    graft::report("error", error.what());
+  } catch (...) {
+    graft::report("error", "an unknown failure, which is a bug in Graft");
+  }
+  return graft::refused;
+}

@@ -1,0 +1,56 @@
+#include "compiler/error.h"
+#include "compiler/text.h"
+#include "passes/pipeline.h"
+#include "tools/graft/commands.h"
+#include "tools/graft/trial.h"
+
+namespace graft {
+namespace {
+
+PassOptions passOptions(const OptCommand& command, const CompileOptions& compiling) {
+  PassOptions options{.disabledFusions = compiling.disabledFusions};
+  // With no target named, the IR that is printed is the same on every machine.
+  if (!command.model.target.empty()) {
+    const Target target = parseTarget(compiling.target);
+    options.vectorBytes = target.variants.front().vectorBytes;
+    options.cacheBytes = target.level2CacheBytes;
+  }
+  if (command.remarks)
+    options.remark = [](const std::string& remark) { report("remark", remark); };
+  return options;
+}
+
+void checkSameResults(const Module& before, const Module& after) {
+  constexpr double tolerance = 1e-5;
+  const Calls calls = randomCalls(before, 0);
+  const Results expected = interpretCalls(before, calls), actual = interpretCalls(after, calls);
+  if (const auto place = findMismatch(actual, expected, tolerance))
+    fail("--check: the passes changed {} by {:.2g}, which is more than {}",
+         describe(before, calls, *place),
+         relativeError(actual[place->call][place->output], expected[place->call][place->output]),
+         tolerance);
+}
+
+} // namespace
+
+void execute(const OptCommand& command) {
+  const CompileOptions compiling = compileOptions(command.model);
+  const PassOptions options = passOptions(command, compiling);
+  const Module original = loadModel(command.model);
+  Module module = original;
+  for (const std::string& pass : command.passes)
+    runPass(pass, module, options);
+  if (command.check)
+    checkSameResults(original, module);
+
+  const Listing listing = command.emit == "plan" ? Listing::Plan : Listing::Assembly;
+  const std::string text = command.emit == "ir"
+                               ? printModule(module)
+                               : listKernels(std::move(module), compiling, listing);
+  if (command.output.empty() || command.output == "-")
+    print(text);
+  else
+    writeBytes(command.output, text);
+}
+
+} // namespace graft

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "runtime/loader.h"
+#include "tools/graft/trial.h"
+
+#include <filesystem>
+
+namespace graft {
+
+/// Calls on one new context.
+struct Session {
+  int threads;
+  Calls calls;
+};
+
+/// Where the entry that `--entry` names is. With no name, the first.
+size_t findEntry(const Manifest& manifest, std::string_view name);
+
+/// Runs a compiled library in a child process, with guard pages round its arguments. One for
+/// another architecture runs under an emulator, as does any if `emulator` is not empty.
+class Runner {
+public:
+  Runner(std::filesystem::path folder, std::string emulator);
+
+  const Manifest& manifest() const { return manifest_; }
+  std::vector<Results> run(const std::vector<Session>& sessions) const;
+
+private:
+  std::filesystem::path folder_;
+  std::string emulator_;
+  std::optional<LoadedLibrary> loaded_; ///< Empty for another architecture.
+  Manifest manifest_;
+};
+
+} // namespace graft

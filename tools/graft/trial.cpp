@@ -1,0 +1,69 @@
+#include "tools/graft/trial.h"
+
+#include "tools/graft/inputs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace graft {
+
+bool writesState(const Module& module) {
+  return std::ranges::any_of(
+      module.entries, [](const Entry& entry) { return !entry.graph.nodesOf<op::Write>().empty(); });
+}
+
+const Entry& entryAt(const Module& module, size_t index) {
+  return *std::next(module.entries.begin(), static_cast<std::ptrdiff_t>(index));
+}
+
+Calls randomCalls(const Module& module, uint64_t seed) {
+  Calls calls(module.entries.size() * (writesState(module) ? 2 : 1));
+  for (size_t i = 0; i < calls.size(); ++i) {
+    const size_t entry = i % module.entries.size();
+    calls[i] = {entry,
+                randomInputs(signatureOf(entryAt(module, entry).graph), (seed * calls.size()) + i)};
+  }
+  return calls;
+}
+
+Results interpretCalls(const Module& module, std::span<const Call> calls,
+                       const Interpreter::Observer& observeLast) {
+  Interpreter interpreter(module);
+  Results results;
+  for (const Call& call : calls)
+    results.push_back(interpreter.run(entryAt(module, call.entry).graph, call.inputs,
+                                      &call == &calls.back() ? observeLast : nullptr));
+  return results;
+}
+
+std::optional<Place> findOutput(const Results& actual, const Results& expected,
+                                const std::function<bool(const Array&, const Array&)>& test) {
+  for (size_t call = 0; call < expected.size(); ++call)
+    for (size_t output = 0; output < expected[call].size(); ++output)
+      if (test(actual[call].at(output), expected[call][output]))
+        return Place{call, output};
+  return std::nullopt;
+}
+
+std::optional<Place> findMismatch(const Results& actual, const Results& expected,
+                                  double tolerance) {
+  return findOutput(actual, expected, [&](const Array& got, const Array& wanted) {
+    return relativeError(got, wanted) > tolerance;
+  });
+}
+
+const Node& outputNode(const Module& module, const Calls& calls, Place place) {
+  return *entryAt(module, calls[place.call].entry).graph.outputs()[place.output];
+}
+
+std::string describe(const Module& module, const Calls& calls, Place place) {
+  std::string text =
+      fmt::format("output '{}'", outputNode(module, calls, place).as<op::Output>()->name);
+  if (calls.size() > 1)
+    text += fmt::format(" of '{}' (call {})", entryAt(module, calls[place.call].entry).name,
+                        place.call + 1);
+  return text;
+}
+
+} // namespace graft

@@ -1,0 +1,98 @@
+#include "compiler/error.h"
+#include "tools/graft/commands.h"
+#include "tools/graft/diagnosis.h"
+#include "tools/graft/inputs.h"
+#include "tools/graft/runner.h"
+
+#include <algorithm>
+
+namespace graft {
+namespace {
+
+class Verification {
+public:
+  explicit Verification(const VerifyCommand& command)
+      : command_(command), options_(compileOptions(command.model)),
+        module_(loadModel(command.model)), calls_(randomCalls(module_, 0)) {
+    for (Call& call : calls_)
+      if (call.entry == 0)
+        call.inputs = readInputs(signatureOf(module_.main()), command.inputs, call.inputs);
+  }
+
+  void run() const {
+    const std::vector<Results> sessions = compileAndRun(
+        module_, {{1, calls_}, {command_.threads, calls_}, {1, randomCalls(module_, 1)}});
+    const Results& actual = sessions[0];
+    const Results expected = interpretCalls(module_, calls_);
+    requireFinite(actual, expected);
+    requireClose(actual, expected);
+    requireRepeatable(actual, sessions[1]);
+    warnIfConstant(actual, sessions[2]);
+    for (size_t call = 0; call < expected.size(); ++call)
+      for (size_t output = 0; output < expected[call].size(); ++output)
+        print(fmt::format("{} matches the reference on {}: relative error {:.2g}\n",
+                          describe(module_, calls_, {call, output}), options_.target,
+                          relativeError(actual[call][output], expected[call][output])));
+  }
+
+private:
+  std::vector<Results> compileAndRun(const Module& module,
+                                     const std::vector<Session>& sessions) const {
+    const TemporaryFolder folder;
+    compile(module, folder.path(), options_);
+    return Runner(folder.path(), command_.emulator).run(sessions);
+  }
+
+  void requireFinite(const Results& actual, const Results& expected) const {
+    const auto place = findOutput(
+        actual, expected, [](const Array&, const Array& wanted) { return !isFinite(wanted); });
+    if (place)
+      fail("{} is not finite, even in the reference: a NaN or an infinity first appears in {}; "
+           "check the weights, or give realistic values with --input",
+           describe(module_, calls_, *place), findNonFiniteOrigin(module_, calls_, *place));
+  }
+
+  void requireClose(const Results& actual, const Results& expected) const {
+    const auto place = findMismatch(actual, expected, command_.tolerance);
+    if (!place)
+      return;
+    const Array& got = actual[place->call][place->output];
+    const std::string problem =
+        isFinite(got)
+            ? fmt::format("differs from the reference by {:.2g}, which is over the tolerance of {}",
+                          relativeError(got, expected[place->call][place->output]),
+                          command_.tolerance)
+            : "is not finite, though the reference is";
+    const Compiled compiled = [&](const Module& module, const Calls& calls) {
+      return compileAndRun(module, {{1, calls}}).front();
+    };
+    fail("{} {}; the first tensor that parts is {}", describe(module_, calls_, *place), problem,
+         findFirstMismatch(module_, calls_, *place, command_.tolerance, compiled));
+  }
+
+  void requireRepeatable(const Results& single, const Results& threaded) const {
+    if (const auto place = findOutput(threaded, single, std::not_equal_to<>()))
+      fail("{} is not the same bytes in a second context, with {} threads and unaligned buffers; "
+           "this is a bug in Graft",
+           describe(module_, calls_, *place), command_.threads);
+  }
+
+  void warnIfConstant(const Results& actual, const Results& onOtherInputs) const {
+    const bool hasInputs =
+        std::ranges::any_of(calls_, [](const Call& call) { return !call.inputs.empty(); });
+    if (hasInputs && !findMismatch(onOtherInputs, actual, command_.tolerance))
+      report("warning", "the outputs do not depend on the input, so this comparison shows little; "
+                        "untrained weights often cause that");
+  }
+
+  const VerifyCommand& command_;
+  CompileOptions options_;
+  Module module_;
+  Calls calls_;
+};
+
+} // namespace
+
+void execute(const VerifyCommand& command) { Verification(command).run(); }
+
+} // namespace graft
