@@ -6,6 +6,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read when ONNX Runtime loads.
 import onnxruntime
 
 ROOT = Path(__file__).resolve().parents[2]
