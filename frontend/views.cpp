@@ -13,10 +13,11 @@ Shape withSize(const Tensor& x, int64_t axis, int64_t size) {
   return shape;
 }
 
-/// What is left of `x` after the negative ones among the pads.
+/// What is left of `x` after the negative ones among the pads. Refuses an impossible result.
 Tensor crop(const Tensor& x, int64_t axis, int64_t before, int64_t after) {
   if (std::min(before, after) < -maxElements || std::max(before, after) > maxElements)
     fail("pads of {} and {} are past the limit of {} elements", before, after, maxElements);
+  elementCount(withSize(x, axis, x.size(axis) + before + after));
   const int64_t start = std::max<int64_t>(-before, 0);
   return slice(x, axis, start, x.size(axis) - start + std::min<int64_t>(after, 0));
 }

@@ -37,6 +37,9 @@ DType computedType(const Node& node, DType dtype) {
     return DType::F32;
   if (isFloat(dtype))
     return dtype;
+  const auto* pool = node.as<op::WindowReduce>();
+  if (pool != nullptr && pool->combiner != op::Combiner::Sum && byteWidth(dtype) < 4)
+    return DType::F32;
   if (slidesWindow(node))
     fail("{}: ONNX has no such op for {} elements", node.describe(), toString(dtype));
   if (dtype == DType::U32)

@@ -1,0 +1,148 @@
+"""What the importer cannot take gets one message with the file and the cause."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper
+from onnx_graphs import Graph
+
+
+@pytest.fixture
+def refusal(graft, tmp_path):
+    def refuse(model, *options):
+        path = model.save(tmp_path) if isinstance(model, Graph) else model
+        message = graft.refusal("opt", path, *options)
+        assert str(path) in message
+        return message
+
+    return refuse
+
+
+def product(declared=None, opset=21):
+    g = Graph(opset)
+    g.MatMul(g.feed(g.weights(2, 30), declared), g.weights(30, 4))
+    return g
+
+
+def test_missing_empty_and_foreign_files(refusal, tmp_path):
+    path = tmp_path / "model.onnx"
+    assert "no such file" in refusal(path).lower()
+    path.write_bytes(b"")
+    assert "is empty" in refusal(path)
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(100))
+    assert "is not an ONNX model" in refusal(path)
+
+
+def test_cut_files(refusal, tmp_path):
+    path = product().save(tmp_path)
+    whole = path.read_bytes()
+    # The last cut leaves valid Protobuf, without the list of opsets.
+    for length in [1, 2, len(whole) // 2, len(whole) - 1, len(whole) - 6]:
+        path.write_bytes(whole[:length])
+        assert "is cut short" in refusal(path)
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"), [(31, "needs 496 bytes, but has 480"), (-1, "negative"), (2**62, "limit")]
+)
+def test_weights_that_contradict_their_shape(refusal, rows, cause):
+    g = product()
+    g.proto.initializer[0].dims[0] = rows
+    message = refusal(g)
+    assert "tensor 'w0'" in message
+    assert cause in message
+
+
+def save_with_external_weights(folder):
+    return product().save(folder, save_as_external_data=True, location="data", size_threshold=0)
+
+
+def test_short_and_missing_external_files(refusal, tmp_path):
+    path, data = save_with_external_weights(tmp_path), tmp_path / "data"
+    data.write_bytes(data.read_bytes()[:-1])
+    assert "tensor 'w0': its external file 'data' is cut short" in refusal(path)
+    data.unlink()
+    assert "external file 'data' cannot be read: No such file" in refusal(path)
+
+
+@pytest.mark.parametrize("location", ["../data", "{outside}/data", "link"])
+def test_external_weights_outside_the_folder(refusal, tmp_path, location):
+    model = onnx.load(save_with_external_weights(tmp_path), load_external_data=False)
+    model.graph.initializer[0].external_data[0].value = location.format(outside=tmp_path)
+    path = tmp_path / "inner/model.onnx"
+    path.parent.mkdir()
+    path.write_bytes(model.SerializeToString())
+    (path.parent / "link").symlink_to(tmp_path / "data")
+    assert "is outside the model's folder" in refusal(path)
+
+
+def test_every_unsupported_node_is_listed(refusal):
+    g = Graph()
+    x = g.input(2, 3)
+    g.Det(g.Relu(g.NonZero(x)))
+    g.NonZero(x)
+    g.Relu(x, domain="org.example")
+    g.Pad(x, [0, 1, 0, 1], mode="mirror")
+    message = refusal(g)
+    assert "NonZero 'NonZero0', 'NonZero3': this op is not supported" in message
+    assert "Det 'Det2'" in message
+    assert "org.example.Relu 'Relu4'" in message
+    assert "Pad 'Pad5': mode 'mirror' is not supported" in message
+    assert "Relu1" not in message
+
+
+KERNEL = np.ones((2, 2, 3, 3))
+FORMS = {
+    "attribute 'slope' is not supported": lambda g, x: g.Relu(x, slope=0.1),
+    "attribute 'axes' is not supported here, in opset 21": lambda g, x: g.ReduceSum(x, axes=[1]),
+    "attribute 'axis' has the wrong type": lambda g, x: g.Softmax(x, axis=1.0),
+    "attribute 'axis' is missing": lambda g, x: g.Concat(x, x),
+    "input 1 ('x0') is not supported": lambda g, x: g.Relu(x, x),
+    "input 1 is missing": lambda g, x: g.Add(x),
+    "must be known when compiling": lambda g, x: g.Reshape(x, g.feed(np.array([32]))),
+    "cannot reshape": lambda g, x: g.Reshape(x, [5, -1]),
+    "has no axis 4": lambda g, x: g.Softmax(x, axis=4),
+    "names an axis twice": lambda g, x: g.ReduceSum(x, [3, -1]),
+    "index 4 is outside axis 2": lambda g, x: g.Gather(x, [4], axis=2),
+    "limit": lambda g, x: g.Pad(x, [2**30] + [0] * 7, mode="reflect"),
+    "a step is 0": lambda g, x: g.Slice(x, [0], [1], [0], [0]),
+    "do not add up": lambda g, x: g.Split(x, [1, 1], axis=2, outputs=2),
+    "kernel_shape contradicts": lambda g, x: g.Conv(x, KERNEL, kernel_shape=[2, 2]),
+    "strides": lambda g, x: g.Conv(x, KERNEL, strides=[0, 1], auto_pad="SAME_UPPER"),
+    "both auto_pad and pads": lambda g, x: g.Conv(x, KERNEL, pads=[1] * 4, auto_pad="VALID"),
+    "one value for each of 2 channels": lambda g, x: g.Conv(x, KERNEL, [1.0]),
+    "optional output of MaxPool": lambda g, x: g.MaxPool(x, kernel_shape=[2, 2], outputs=2),
+    "training mode": lambda g, x: g.BatchNormalization(x, *[[1.0, 1.0]] * 4, training_mode=1),
+    "evaluation mode": lambda g, x: g.Dropout(x, 0.5, True),
+    "element type STRING": lambda g, x: g.Cast(x, to=TensorProto.STRING),
+    "is a sequence": lambda g, x: g.SplitToSequence(x),
+    "nothing before defines it": lambda g, x: g.Add(x, "Add0_0"),
+}
+
+
+@pytest.mark.parametrize("cause", FORMS)
+def test_forms_that_are_not_handled(refusal, cause):
+    g = Graph()
+    FORMS[cause](g, g.input(1, 2, 4, 4))
+    message = refusal(g)
+    assert cause in message
+    assert g.proto.node[0].name in message
+
+
+@pytest.mark.parametrize("opset", [6, 1000])
+def test_unknown_opsets(refusal, opset):
+    assert f"opset {opset} is not supported" in refusal(product(opset=opset))
+
+
+def test_inputs_of_unsupported_types(refusal):
+    g = product()
+    g.proto.input.append(helper.make_tensor_value_info("text", TensorProto.STRING, [1]))
+    assert "input 'text' is not a tensor of a supported element type" in refusal(g)
+
+
+def test_symbolic_dimensions(refusal):
+    assert "with --dim width=N" in refusal(product(["n", "width"]))
+    assert "with --dim n=N" in refusal(product(["n", "n"]))
+    assert "it has n, width" in refusal(product(["n", "width"]), "--dim", "height=3")
+    assert "no symbolic dimensions" in refusal(product(), "--dim", "batch=2")
+    assert "MatMul 'MatMul0'" in refusal(product(["n", "width"]), "--dim", "width=3")

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "compiler/error.h"
+
+#include <gmock/gmock.h>
+
+#define EXPECT_REFUSAL(statement, cause)                                                           \
+  EXPECT_THAT([&] { statement; }, testing::ThrowsMessage<graft::Error>(testing::HasSubstr(cause)))
