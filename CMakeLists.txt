@@ -11,7 +11,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 include(cmake/Dependencies.cmake)
 
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# libstdc++ 12 trips Clang's deprecation warning inside its own stable_sort.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-deprecated-declarations)
 
 # A library of Graft's own: headers are named from the repository's root.
 function(graft_library name)

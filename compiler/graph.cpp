@@ -44,6 +44,14 @@ std::string Node::describe() const {
   return fmt::format("{} '{}'", mnemonicOf(op), source);
 }
 
+op::Combiner Node::combiner() const {
+  if (const auto* reduce = as<op::Reduce>())
+    return reduce->combiner;
+  if (const auto* pool = as<op::WindowReduce>())
+    return pool->combiner;
+  return op::Combiner::Sum;
+}
+
 Types Node::inferResults() const {
   Types types;
   for (const Value* operand : operands)

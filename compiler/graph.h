@@ -41,11 +41,15 @@ struct Node {
   bool is(ScalarOp kind) const { return is<op::Scalar>() && as<op::Scalar>()->kind == kind; }
   bool isElementwise() const { return is<op::Scalar, op::Cast>(); }
   bool isView() const { return is<op::Reshape, op::Transpose, op::Slice, op::Broadcast>(); }
+  /// It takes time to run, unlike a view or a part of the graph's interface.
+  bool computes() const { return !operands.empty() && !results.empty() && !isView(); }
   /// Each element of the result combines many of the operands'.
   bool isReduction() const {
     return is<op::Reduce, op::WindowReduce, op::MatMul, op::Conv, op::ConvInputGradient,
               op::ConvWeightGradient>();
   }
+  /// How a reduction joins its terms.
+  op::Combiner combiner() const;
   /// Nothing uses it, and it is no part of the graph's interface.
   bool isDead() const;
   /// What the op's shape rule gives for these operands. A refusal names the node.

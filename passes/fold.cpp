@@ -1,0 +1,190 @@
+#include "compiler/interpreter.h"
+#include "compiler/rewrite.h"
+#include "passes/passes.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace graft {
+namespace {
+
+/// Regrouping changes rounding, which only these types can afford.
+bool isWideFloat(const Value* value) {
+  return value->type.dtype == DType::F32 || value->type.dtype == DType::F64;
+}
+
+template <typename Predicate>
+bool isConstantWhere(const Value* value, Predicate predicate) {
+  return value->constant() != nullptr && std::ranges::all_of(value->constant()->reals(), predicate);
+}
+
+bool isFiniteConstant(const Value* value) {
+  return isConstantWhere(value, [](double x) { return std::isfinite(x); });
+}
+
+/// Matches `kind(x, c)` for a finite constant c that does not make the result larger than x.
+bool appliesConstant(const Node& node, ScalarOp kind) {
+  return node.is(kind) && isWideFloat(node.result()) &&
+         node.operands[0]->shape() == node.result()->shape() && isFiniteConstant(node.operands[1]);
+}
+
+/// Whether a floor, cast or comparison a few ops on could turn a last-place error into a whole
+/// step.
+bool roundedSoon(const Value* value, int opsLeft = 4) {
+  return std::ranges::any_of(value->users, [&](const Node* user) {
+    if (!user->isElementwise() && !user->isView())
+      return false;
+    return user->is(ScalarOp::Floor) || !isFloat(user->result()->type.dtype) ||
+           (opsLeft > 1 && roundedSoon(user->result(), opsLeft - 1));
+  });
+}
+
+/// A convolution or matmul with constant weights and one user.
+bool isFoldableLayer(const Value* value) {
+  return value->producer->is<op::Conv, op::MatMul>() && value->users.size() == 1 &&
+         value->producer->operands[1]->constant() != nullptr;
+}
+
+bool isBiasedLayer(const Value* value) {
+  return value->users.size() == 1 && appliesConstant(*value->producer, ScalarOp::Add) &&
+         isFoldableLayer(value->producer->operands[0]);
+}
+
+/// f(constants) -> constant, unless that would swell the library
+Value* evaluateConstants(const Node& node, Rewriter& rewriter) {
+  constexpr int64_t alwaysAffordable = 1024;
+  Arrays operands;
+  int64_t elements = alwaysAffordable;
+  for (const Value* operand : node.operands) {
+    if (operand->constant() == nullptr)
+      return nullptr;
+    operands.push_back(*operand->constant());
+    elements += operands.back().size();
+  }
+  if (operands.empty() || node.result()->type.elements() > elements)
+    return nullptr;
+  return rewriter.constant(evaluate(node, operands)[0]);
+}
+
+/// batch_norm(x) -> x * s + (bias - mean * s), where s = scale / sqrt(variance + epsilon)
+Value* expandBatchNorm(const Node& node, Rewriter& rewriter) {
+  const auto* norm = node.as<op::BatchNorm>();
+  if (norm == nullptr)
+    return nullptr;
+  using enum ScalarOp;
+  const Type& type = node.result()->type;
+  Shape shape(type.shape.size() - 1, 1);
+  shape[0] = type.shape[1];
+  const auto perChannel = [&](size_t i) {
+    return rewriter.add(op::Reshape{shape}, {node.operands[i]});
+  };
+  Value* variance = perChannel(4);
+  variance = rewriter.apply(Add, {variance, rewriter.scalar(type.dtype, norm->epsilon)});
+  Value* deviation = rewriter.apply(Sqrt, {variance});
+  Value* scale = rewriter.apply(Div, {perChannel(1), deviation});
+  Value* scaledMean = rewriter.apply(Mul, {perChannel(3), scale});
+  Value* shift = rewriter.apply(Sub, {perChannel(2), scaledMean});
+  return rewriter.apply(Add, {rewriter.apply(Mul, {node.operands[0], scale}), shift});
+}
+
+/// c + x -> x + c, and the same for the other ops that commute
+Value* putConstantLast(const Node& node, Rewriter& rewriter) {
+  using enum ScalarOp;
+  if (!(node.is(Add) || node.is(Mul) || node.is(Max) || node.is(Min)) ||
+      node.operands[0]->constant() == nullptr || node.operands[1]->constant() != nullptr)
+    return nullptr;
+  return rewriter.add(node.op, {node.operands[1], node.operands[0]});
+}
+
+/// x + 0 -> x;  x * 1 -> x
+Value* dropNeutral(const Node& node, Rewriter& /*rewriter*/) {
+  for (auto [kind, neutral] : {std::pair(ScalarOp::Add, 0.0), std::pair(ScalarOp::Mul, 1.0)})
+    if (appliesConstant(node, kind) &&
+        isConstantWhere(node.operands[1], [wanted = neutral](double x) { return x == wanted; }))
+      return node.operands[0];
+  return nullptr;
+}
+
+/// x - c -> x + -c
+Value* subtractByAdding(const Node& node, Rewriter& rewriter) {
+  if (!appliesConstant(node, ScalarOp::Sub))
+    return nullptr;
+  return rewriter.apply(ScalarOp::Add,
+                        {node.operands[0], rewriter.apply(ScalarOp::Neg, {node.operands[1]})});
+}
+
+/// x / c -> x * (1 / c), for a divisor far from the type's limits
+Value* divideByMultiplying(const Node& node, Rewriter& rewriter) {
+  const auto moderate = [](double c) { return std::abs(c) > 1e-30 && std::abs(c) < 1e30; };
+  if (!appliesConstant(node, ScalarOp::Div) || !isConstantWhere(node.operands[1], moderate) ||
+      roundedSoon(node.result()))
+    return nullptr;
+  Value* one = rewriter.scalar(node.result()->type.dtype, 1);
+  return rewriter.apply(ScalarOp::Mul,
+                        {node.operands[0], rewriter.apply(ScalarOp::Div, {one, node.operands[1]})});
+}
+
+/// pow(x, 2) -> x * x;  pow(x, 3) -> x * x * x
+Value* expandSmallPower(const Node& node, Rewriter& rewriter) {
+  if (!appliesConstant(node, ScalarOp::Pow) || node.operands[1]->type.elements() != 1)
+    return nullptr;
+  const double power = node.operands[1]->constant()->reals()[0];
+  if (power != 2 && power != 3)
+    return nullptr;
+  Value* x = node.operands[0];
+  Value* square = rewriter.apply(ScalarOp::Mul, {x, x});
+  return power == 2 ? square : rewriter.apply(ScalarOp::Mul, {square, x});
+}
+
+/// (layer + b) * s -> layer * s + b * s
+Value* scaleBeforeBias(const Node& node, Rewriter& rewriter) {
+  if (!appliesConstant(node, ScalarOp::Mul) || !isBiasedLayer(node.operands[0]))
+    return nullptr;
+  const Node& biased = *node.operands[0]->producer;
+  Value* bias = rewriter.apply(ScalarOp::Mul, {biased.operands[1], node.operands[1]});
+  Value* scaled = rewriter.apply(ScalarOp::Mul, {biased.operands[0], node.operands[1]});
+  return rewriter.add(biased.op, {scaled, bias}, biased);
+}
+
+/// (layer + a) + b -> layer + (a + b)
+Value* joinBiases(const Node& node, Rewriter& rewriter) {
+  if (!appliesConstant(node, ScalarOp::Add) || !isBiasedLayer(node.operands[0]))
+    return nullptr;
+  const Node& biased = *node.operands[0]->producer;
+  Value* bias = rewriter.apply(ScalarOp::Add, {biased.operands[1], node.operands[1]});
+  return rewriter.apply(ScalarOp::Add, {biased.operands[0], bias});
+}
+
+/// layer(x, w) * s -> layer(x, w * s), where s varies only by output channel
+Value* scaleWeights(const Node& node, Rewriter& rewriter) {
+  if (!appliesConstant(node, ScalarOp::Mul) || !isFoldableLayer(node.operands[0]))
+    return nullptr;
+  const Node& layer = *node.operands[0]->producer;
+  const bool convolves = layer.is<op::Conv>();
+  const Shape& shape = node.result()->shape();
+  Shape scale = node.operands[1]->shape();
+  scale.insert(scale.begin(), shape.size() - scale.size(), 1);
+  const int64_t channels = convolves ? scale[1] : scale.back();
+  if (channels != elementCount(scale))
+    return nullptr;
+  Shape perChannel(convolves ? shape.size() : 1, 1);
+  perChannel[0] = channels;
+  Value* weights =
+      rewriter.apply(ScalarOp::Mul, {layer.operands[1],
+                                     rewriter.add(op::Reshape{perChannel}, {node.operands[1]})});
+  return rewriter.add(layer.op, {layer.operands[0], weights}, layer);
+}
+
+constexpr std::array<Rule, 10> rules = {
+    evaluateConstants,   expandBatchNorm,  putConstantLast, dropNeutral, subtractByAdding,
+    divideByMultiplying, expandSmallPower, scaleBeforeBias, joinBiases,  scaleWeights};
+
+} // namespace
+
+void fold(Graph& graph) {
+  rewrite(graph, rules);
+  mergeCommonNodes(graph);
+}
+
+} // namespace graft

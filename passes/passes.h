@@ -1,0 +1,31 @@
+#pragma once
+
+#include "passes/pipeline.h"
+
+// Each pass is one file behind one function. pipeline.cpp gives their order.
+
+namespace graft {
+
+class Kernels;
+
+/// Turns each state that no entry writes into a constant.
+void freeze(Module& module);
+
+/// Brings every spelling of a computation to one form, with no regions and no repeated work.
+void simplify(Graph& graph);
+void mergeCommonNodes(Graph& graph);
+
+/// Evaluates constants, and folds batch norms and scales into weights.
+void fold(Graph& graph);
+
+/// Gives each computed tensor a layout, and adds a `copy` wherever addressing cannot do the job.
+/// Afterwards each output and state write has a dense, row-major, computed value of its own.
+void assignLayouts(Graph& graph, const PassOptions& options);
+
+void fuseEpilogues(Kernels& kernels, const PassOptions& options);
+void fuseAttention(Kernels& kernels, const PassOptions& options);
+void fuseDepthwisePointwise(Kernels& kernels, const PassOptions& options);
+void fuseGating(Kernels& kernels, const PassOptions& options);
+void fuseLeftovers(Kernels& kernels, const PassOptions& options);
+
+} // namespace graft

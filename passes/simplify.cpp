@@ -1,0 +1,125 @@
+#include "compiler/rewrite.h"
+#include "passes/fusion/kernels.h"
+#include "passes/passes.h"
+
+#include <algorithm>
+#include <array>
+
+namespace graft {
+namespace {
+
+/// dropout(x), copy(x), and a view, cast, concat or reduction that changes nothing -> x
+Value* dropIdentity(const Node& node, Rewriter& /*rewriter*/) {
+  if (node.operands.size() != 1 || !node.operands[0]->type.matches(node.result()->type))
+    return nullptr;
+  const auto* transpose = node.as<op::Transpose>();
+  const auto* slice = node.as<op::Slice>();
+  const bool identity =
+      node.is<op::Dropout, op::Cast, op::Reshape, op::Broadcast, op::Concat, op::Reduce>() ||
+      node.is(ScalarOp::Copy) || (slice != nullptr && slice->step > 0) ||
+      (transpose != nullptr && std::ranges::is_sorted(transpose->order));
+  return identity ? node.operands[0] : nullptr;
+}
+
+/// reshape(reshape(x)) -> reshape(x)
+Value* joinReshapes(const Node& node, Rewriter& rewriter) {
+  if (!node.is<op::Reshape>() || !node.operands[0]->producer->is<op::Reshape>())
+    return nullptr;
+  return rewriter.add(node.op, node.operands[0]->producer->operands);
+}
+
+/// transpose(transpose(x)) -> transpose(x)
+Value* joinTransposes(const Node& node, Rewriter& rewriter) {
+  const auto* outer = node.as<op::Transpose>();
+  const auto* inner = outer != nullptr ? node.operands[0]->producer->as<op::Transpose>() : nullptr;
+  if (inner == nullptr)
+    return nullptr;
+  return rewriter.add(op::Transpose{permuted(inner->order, outer->order)},
+                      node.operands[0]->producer->operands);
+}
+
+/// slice(concat(a, b)), within a -> slice(a)
+Value* sliceOnePiece(const Node& node, Rewriter& rewriter) {
+  const auto* slice = node.as<op::Slice>();
+  const auto* concat = slice != nullptr ? node.operands[0]->producer->as<op::Concat>() : nullptr;
+  if (concat == nullptr || concat->axis != slice->axis)
+    return nullptr;
+  op::Slice inner = *slice;
+  for (Value* piece : node.operands[0]->producer->operands) {
+    const auto [low, high] =
+        std::minmax({inner.start, inner.start + (inner.count - 1) * inner.step});
+    if (low >= 0 && high < piece->shape()[inner.axis])
+      return rewriter.add(inner, {piece});
+    inner.start -= piece->shape()[inner.axis];
+  }
+  return nullptr;
+}
+
+/// An empty result is a constant, and so is a reduction of nothing. Concat forgets empty pieces.
+Value* dropEmpty(const Node& node, Rewriter& rewriter) {
+  const Type& type = node.result()->type;
+  const auto isEmpty = [](const Value* value) { return value->type.elements() == 0; };
+  if (node.operands.empty())
+    return nullptr;
+  if (isEmpty(node.result()))
+    return rewriter.constant(Array(type.dtype, type.shape, {}));
+  if (std::ranges::none_of(node.operands, isEmpty))
+    return nullptr;
+  if (node.is<op::Concat>()) {
+    Values pieces = node.operands;
+    std::erase_if(pieces, isEmpty);
+    return rewriter.add(node.op, pieces);
+  }
+  Value* identity = rewriter.constant(op::identityOf(node.combiner(), type.dtype));
+  return rewriter.add(op::Broadcast{type.shape}, {identity});
+}
+
+/// f(broadcast(a), b) -> f(a, b), where f would broadcast a in the same way
+Value* broadcastImplicitly(const Node& node, Rewriter& rewriter) {
+  if (!node.is<op::Scalar>())
+    return nullptr;
+  for (size_t i = 0; i < node.operands.size(); ++i) {
+    if (!node.operands[i]->producer->is<op::Broadcast>())
+      continue;
+    Values operands = node.operands;
+    operands[i] = operands[i]->producer->operands[0];
+    Shape shape;
+    for (const Value* operand : operands)
+      shape = broadcastShapes(shape, operand->shape());
+    if (shape == node.result()->shape())
+      return rewriter.add(node.op, operands);
+  }
+  return nullptr;
+}
+
+constexpr std::array<Rule, 6> rules = {dropEmpty,      dropIdentity,  joinReshapes,
+                                       joinTransposes, sliceOnePiece, broadcastImplicitly};
+
+} // namespace
+
+void mergeCommonNodes(Graph& graph) {
+  constexpr int64_t largestMergedConstant = 64;
+  std::map<std::pair<Values, std::vector<std::byte>>, std::vector<const Node*>> seen;
+  for (Node& node : graph.nodes()) {
+    const auto* constant = node.as<op::Constant>();
+    if (node.results.size() != 1 || node.is<op::Input, op::Dropout>() ||
+        (constant != nullptr && constant->value.size() > largestMergedConstant))
+      continue;
+    const auto bytes = constant != nullptr ? constant->value.bytes() : std::span<const std::byte>();
+    auto& candidates = seen[{node.operands, {bytes.begin(), bytes.end()}}];
+    const auto twin = std::ranges::find(candidates, node.op, &Node::op);
+    if (twin == candidates.end())
+      candidates.push_back(&node);
+    else
+      Graph::replaceUses(node.result(), (*twin)->result());
+  }
+  graph.removeDeadNodes();
+}
+
+void simplify(Graph& graph) {
+  graph = inlineRegions(graph);
+  rewrite(graph, rules);
+  mergeCommonNodes(graph);
+}
+
+} // namespace graft
