@@ -1,9 +1,7 @@
 #include "driver.h"
 
-#include <malloc.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -96,8 +94,6 @@ void driveLibrary(const struct DrivenLibrary* library, const char* requestFile,
   const uint64_t sessions = readNumber(requests);
   for (uint64_t session = 0; session < sessions; ++session) {
     const struct Placement placement = placements[session % 2];
-    // The workspace starts filled too: glibc fills new blocks with the low byte's complement.
-    mallopt(M_PERTURB, 0x1ff - placement.fill);
     void* context = library->create(library->self, (int)readNumber(requests));
     for (uint64_t calls = readNumber(requests); calls > 0; --calls)
       makeCall(library, context, placement, requests, replies);

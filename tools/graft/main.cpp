@@ -37,6 +37,7 @@ CLI::App& addCommand(CLI::App& app, Command& command, const std::string& name,
                               fmt::join(builtinNames(), ", ")))
       ->required();
   parser.add_option("--dim", model.dims, "The size of a symbolic dimension; repeatable")
+      ->allow_extra_args(false)
       ->type_name("SYMBOL=N");
   parser.add_option("--weights", model.weights, "Trained weights for a built-in or text IR")
       ->type_name("FILE.safetensors");
@@ -50,8 +51,10 @@ void addCompileOptions(CLI::App& parser, ModelOptions& model) {
                   "variant")
       ->type_name("TARGET");
   parser.add_option("--precision", "The type that kernels compute in")
+      ->type_name("TEXT")
       ->check(CLI::IsMember({"fp32"}));
   parser.add_option("--no-fuse", model.disabledFusions, "Switch a fusion off; repeatable")
+      ->allow_extra_args(false)
       ->check(CLI::IsMember(fusionNames()));
 }
 
@@ -141,6 +144,7 @@ void define(CLI::App& app, OptCommand& command) {
                  "  graft opt model.onnx --pass all --remarks\n"
                  "  graft opt block.graft --emit asm --target aarch64-linux");
   parser.add_option("--pass", command.passes, "A pass or group to run; repeatable, in order")
+      ->allow_extra_args(false)
       ->check(CLI::IsMember(passNames()));
   parser.add_option("--emit", command.emit, "The IR, or each compiled kernel's plan or assembly")
       ->check(CLI::IsMember({"ir", "plan", "asm"}))

@@ -20,14 +20,22 @@ public:
   }
 
   void run() const {
-    const std::vector<Results> sessions = compileAndRun(
-        module_, {{1, calls_}, {command_.threads, calls_}, {1, randomCalls(module_, 1)}});
-    const Results& actual = sessions[0];
+    std::vector<Session> sessions = {{1, calls_}, {command_.threads, calls_}};
+    // Where they can, the other inputs go first, to leave their traces in the workspace.
+    const Calls others = randomCalls(module_, 1);
+    if (writesState(module_))
+      sessions.push_back({1, others});
+    else
+      sessions[1].calls.insert(sessions[1].calls.begin(), others.begin(), others.end());
+    const std::vector<Results> results = compileAndRun(module_, sessions);
+    const Results& actual = results[0];
+    const Results repeated(results[1].end() - std::ssize(calls_), results[1].end());
+    const Results ofOthers(results.back().begin(), results.back().begin() + std::ssize(others));
     const Results expected = interpretCalls(module_, calls_);
     requireFinite(actual, expected);
     requireClose(actual, expected);
-    requireRepeatable(actual, sessions[1]);
-    warnIfConstant(actual, sessions[2]);
+    requireRepeatable(actual, repeated);
+    warnIfConstant(actual, ofOthers);
     for (size_t call = 0; call < expected.size(); ++call)
       for (size_t output = 0; output < expected[call].size(); ++output)
         print(fmt::format("{} matches the reference on {}: relative error {:.2g}\n",
