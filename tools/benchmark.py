@@ -1,0 +1,226 @@
+#!/usr/bin/env python3
+"""Races Graft's compiled libraries, through their C interface, against ONNX Runtime and OpenVINO.
+
+Outputs are compared first. The engines then take turns, so that the machine's drift hits all alike.
+"""
+
+import argparse
+import json
+import platform
+import re
+import statistics
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import engines
+from engines import Engine, Library
+
+TOLERANCE = 1e-4
+
+Row = dict[str, Any]
+
+
+def check_agreement(contestants: dict[str, Engine], judge: str, model: Path) -> None:
+    for engine in contestants.values():
+        engine.run()
+    for name, engine in contestants.items():
+        for output, expected in contestants[judge].outputs.items():
+            wanted = expected.astype(np.float64)
+            error = np.abs(engine.outputs[output] - wanted).max() / (np.abs(wanted).max() or 1)
+            if not error <= TOLERANCE:
+                sys.exit(f"{model.name}: {name} and {judge} differ by {error:.2g} in '{output}'")
+
+
+def wait_for_idle_workers() -> None:
+    """A pool's workers spin for a while after a call, and would take cores from the next engine."""
+    pause = 0.01
+    for _ in range(300):
+        before = time.process_time()
+        time.sleep(pause)
+        if time.process_time() - before < pause / 10:
+            return
+    print("warning: some workers never stop spinning, which slows the others", file=sys.stderr)
+
+
+def time_calls(engine: Engine, seconds: float) -> list[float]:
+    times: list[float] = []
+    deadline = time.perf_counter() + seconds
+    while len(times) < 3 or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        engine.run()
+        times.append(time.perf_counter() - start)
+    return times
+
+
+def race(contestants: dict[str, Engine], options: argparse.Namespace) -> dict[str, float]:
+    """Each engine's median, in milliseconds."""
+    times: dict[str, list[float]] = {name: [] for name in contestants}
+    order = list(contestants)
+    turn = options.seconds / options.rounds
+    for _ in range(options.rounds):
+        for name in order:
+            wait_for_idle_workers()
+            time_calls(contestants[name], turn / 4)  # Refills the caches and wakes the workers.
+            times[name] += time_calls(contestants[name], turn)
+        order.append(order.pop(0))
+    return {name: statistics.median(own) * 1e3 for name, own in times.items()}
+
+
+def compile_options(options: argparse.Namespace) -> list[str]:
+    return [f"--target={options.target}", *(f"--dim={dim}" for dim in options.dim)]
+
+
+def measure_peers(model: Path, folder: Path, options: argparse.Namespace) -> Row:
+    library = Library(model, folder, compile_options(options))
+    inputs, threads = library.random_inputs(), options.threads
+    dims = {symbol: int(size) for symbol, size in (dim.rsplit("=", 1) for dim in options.dim)}
+    peers = {
+        "ONNX Runtime": engines.onnxruntime_engine(
+            model, inputs, library.new_outputs(), threads, dims
+        ),
+        "OpenVINO": engines.openvino_engine(model, inputs, library.new_outputs(), threads),
+    }
+    with library.engine(inputs, threads) as own:
+        contestants = {"Graft": own, **peers}
+        check_agreement(contestants, "ONNX Runtime", model)
+        medians = race(contestants, options)
+    return {f"{name} (ms)": median for name, median in medians.items()} | {
+        "Speed over the faster peer": min(medians[name] for name in peers) / medians["Graft"]
+    }
+
+
+def fusion_names() -> list[str]:
+    (names,) = re.findall(r"--no-fuse \S*\{(\S+)\}", engines.graft("compile", "--help"))
+    return list(names.split(","))
+
+
+def measure_fusions(model: Path, folder: Path, options: argparse.Namespace) -> Row:
+    fusions = fusion_names()
+    switches = {name: [f"--no-fuse={name}"] for name in fusions}
+    switches["all"] = []
+    libraries = {
+        name: Library(model, folder / name, compile_options(options) + switch)
+        for name, switch in switches.items()
+    }
+    inputs = libraries["all"].random_inputs()
+    with ExitStack() as stack:
+        contestants = {
+            name: stack.enter_context(library.engine(inputs, options.threads))
+            for name, library in libraries.items()
+        }
+        check_agreement(contestants, "all", model)
+        medians = race(contestants, options)
+    return {"All fusions (ms)": medians["all"]} | {
+        f"Speed from {name}": medians[name] / medians["all"] for name in fusions
+    }
+
+
+def measure_footprint(model: Path, folder: Path, options: argparse.Namespace) -> Row:
+    start = time.perf_counter()
+    library = Library(model, folder / "library", compile_options(options), cache=folder / "cache")
+    seconds = time.perf_counter() - start
+    weights = engines.weight_bytes(model)
+    return {
+        "Compile time, empty cache (s)": seconds,
+        "Weights (bytes)": weights,
+        "Library over weights (bytes)": library.path.stat().st_size - weights,
+        "Workspace, one thread (bytes)": library.manifest["workspace_bytes"],
+    }
+
+
+def find_models(options: argparse.Namespace, folder: Path) -> list[Path]:
+    """The ONNX files that were named, and an export of each network that was."""
+    if options.models and all(Path(model).is_file() for model in options.models):
+        return [Path(model) for model in options.models]
+    import networks  # PyTorch is slow to load.
+
+    files = []
+    for model in options.models or networks.NETWORKS:
+        if Path(model).is_file():
+            files.append(Path(model))
+        elif model in networks.NETWORKS:
+            files.append(folder / f"{model}.onnx")
+            shape = (options.batch, 3, options.size, options.size)
+            networks.export(networks.calibrated(model), files[-1], shape, "torchscript")
+        else:
+            sys.exit(f"{model} is neither a file nor one of {', '.join(networks.NETWORKS)}")
+    return files
+
+
+def processor_name() -> str:
+    """With its family and model, since a virtual machine's name may say little."""
+    text = Path("/proc/cpuinfo").read_text()
+    fields = dict(re.findall(r"^(.+?)\s*: (.*)$", text, re.MULTILINE))
+    if "cpu family" not in fields:
+        return platform.machine()
+    return f"{fields['model name']} (family {fields['cpu family']}, model {fields['model']})"
+
+
+def markdown(rows: list[Row]) -> str:
+    def cell(column: str, value: object) -> str:
+        if isinstance(value, float):
+            return f"{value:.3f}" if column.endswith("(ms)") else f"{value:.2f}"
+        return f"{value:,}" if isinstance(value, int) else str(value)
+
+    columns = list(rows[0])
+    lines = [columns, ["---"] + ["---:"] * (len(columns) - 1)]
+    lines += [[cell(column, row.get(column, "")) for column in columns] for row in rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError
+    return int(text)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("models", nargs="*", help="ONNX files, or names from networks.py (default: all of those)")
+    add("--threads", type=positive, default=1)
+    add("--batch", type=positive, default=1, help="for the named networks")
+    add("--size", type=positive, default=224, help="of the picture, for the named networks")
+    add("--dim", action="append", default=[], metavar="SYMBOL=N", help="for ONNX files")
+    add("--target", default="host", help="of Graft's libraries; the peers use all that they can")
+    add("--seconds", type=float, default=2, help="timed for each engine and model")
+    add("--rounds", type=positive, default=10)
+    add("--json", action="store_true")
+    parser.set_defaults(measure=measure_peers)
+    mode = parser.add_mutually_exclusive_group()
+    for flag, measure, summary in [
+        ("--fusions", measure_fusions, "compare with libraries that each lack one fusion"),
+        ("--footprint", measure_footprint, "give compile time, library size and workspace"),
+    ]:
+        mode.add_argument(flag, dest="measure", action="store_const", const=measure, help=summary)
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = parse_options()
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        rows = [
+            {"Network": model.stem, **options.measure(model, folder / str(index), options)}
+            for index, model in enumerate(find_models(options, folder))
+        ]
+    ratios = [column for column in rows[0] if column.startswith("Speed")]
+    means = {column: statistics.geometric_mean(row[column] for row in rows) for column in ratios}
+    setting = {"processor": processor_name(), "target": options.target, "threads": options.threads}
+    if options.measure is measure_peers:
+        setting |= engines.PEER_VERSIONS
+    if options.json:
+        print(json.dumps({**setting, "rows": rows, "geometric_mean": means}, indent=2))
+    else:
+        print(markdown([*rows, {"Network": "Geometric mean", **means}] if means else rows))
+        print("\n" + "; ".join(f"{key}: {value}" for key, value in setting.items()))
+
+
+if __name__ == "__main__":
+    main()
