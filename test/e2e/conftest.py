@@ -28,3 +28,36 @@ def exported(tmp_path_factory):
         return export(name, exporter, batch, size)
 
     return with_defaults
+
+
+@pytest.fixture
+def text_model(tmp_path):
+    """`text_model(body)` is a text IR file that holds `body` after the version line."""
+
+    def write(body):
+        path = tmp_path / "model.graft"
+        path.write_text(f"graft 1\n{body}")
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def scaler(tmp_path_factory):
+    """A text IR file for y = 2 x, on f32[1,2,3]."""
+    path = tmp_path_factory.mktemp("scaler") / "scaler.graft"
+    path.write_text("""graft 1
+        entry "run" {
+          %x = input {name = "x"} : f32[1,2,3]
+          %two = constant 2 : f32[]
+          %y = mul(%x, %two)
+          output(%y) {name = "y"}
+        }""")
+    return path
+
+
+@pytest.fixture(scope="session")
+def compiled_scaler(graft, scaler, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("compiled")
+    graft("compile", scaler, "-o", folder)
+    return folder

@@ -75,3 +75,8 @@ def assert_close(actual, expected, tolerance=1e-4):
     assert actual.keys() == expected.keys()
     for name in expected:
         assert relative_error(actual[name], expected[name]) <= tolerance, name
+
+
+def contents(folder):
+    """The bytes of each file, by name."""
+    return {path.name: path.read_bytes() for path in folder.iterdir()}

@@ -1,0 +1,48 @@
+"""The Python programs in tools/."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from harness import ROOT
+from PIL import ExifTags, Image
+
+
+@pytest.fixture
+def tool(graft):
+    def run(name, *arguments):
+        command = [sys.executable, ROOT / "tools" / name, *arguments]
+        return subprocess.check_output(command, env=graft.environment, text=True)
+
+    return run
+
+
+def test_benchmark_compares_with_the_faster_peer(tool, exported):
+    printed = tool("benchmark.py", exported("dcfen"), "--seconds=0", "--rounds=1", "--json")
+    (row,) = json.loads(printed)["rows"]
+    faster = min(row["ONNX Runtime (ms)"], row["OpenVINO (ms)"])
+    assert row["Speed over the faster peer"] == pytest.approx(faster / row["Graft (ms)"])
+
+
+@pytest.mark.parametrize(
+    ("mode", "column"),
+    [("--fusions", "Speed from attention"), ("--footprint", "Library over weights (bytes)")],
+)
+def test_benchmark_prints_a_table(tool, exported, mode, column):
+    table = tool("benchmark.py", exported("dcfen"), "--seconds=0", "--rounds=1", mode)
+    assert f"| {column} |" in table and "| dcfen |" in table
+
+
+def test_picture_is_turned_upright_and_normalised(tool, tmp_path):
+    picture = Image.new("L", (8, 4))
+    picture.paste(255, (0, 0, 4, 4))
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6  # Turned clockwise, the white left half is on top.
+    picture.save(tmp_path / "in.png", exif=exif)
+    tool("picture_to_npy.py", tmp_path / "in.png", tmp_path / "out.npy", "--size=4")
+    array = np.load(tmp_path / "out.npy")
+    assert (array.shape, array.dtype) == ((1, 3, 4, 4), np.float32)
+    np.testing.assert_allclose(array[0, :, 0, 3], [2.249, 2.429, 2.640], atol=1e-3)
+    np.testing.assert_allclose(array[0, :, 3, 0], [-2.118, -2.036, -1.804], atol=1e-3)
