@@ -1,1 +1,29 @@
 add_subdirectory(link)
+
+graft_library(
+  graft_codegen
+  assemble.cpp
+  compile.cpp
+  cpu/arithmetic.cpp
+  cpu/builder.cpp
+  cpu/emit.cpp
+  cpu/lanes.cpp
+  cpu/memory.cpp
+  cpu/stage_emitter.cpp
+  cpu/tile_emitter.cpp
+  cpu/transcendental.cpp
+  describe.cpp
+  plan/nest_search.cpp
+  plan/packing.cpp
+  plan/plan.cpp
+  plan/print.cpp
+  plan/register_tile.cpp
+  plan/tiling.cpp
+  plan/vector_form.cpp
+  stages/affine.cpp
+  stages/expand.cpp
+  stages/index_maps.cpp
+  stages/lower.cpp
+  stages/stage.cpp
+  target.cpp)
+target_link_libraries(graft_codegen PUBLIC graft_passes graft_link PRIVATE Halide::Halide Threads::Threads)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "codegen/link/image.h"
-#include "compiler/graph.h"
+#include "passes/pipeline.h"
 
 #include <filesystem>
 #include <set>
@@ -13,6 +13,9 @@ struct CompileOptions {
   std::string target = "host";
   std::set<std::string> disabledFusions;
 };
+
+/// How `compile` runs the passes.
+PassOptions passOptionsFor(const CompileOptions& options);
 
 /// Runs the passes and generates every kernel.
 LibraryImage compileToImage(Module module, const CompileOptions& options);

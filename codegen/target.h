@@ -24,12 +24,16 @@ struct Variant {
   int64_t registers;
   /// A multiply-add can take one factor from a lane of a register, as on ARM.
   bool multipliesByLane;
+
+  /// Every element type is computed with as many lanes as single precision has.
+  int64_t lanes() const { return vectorBytes / 4; }
 };
 
 struct Target {
   std::string name;
   Architecture architecture;
-  std::vector<Variant> variants; ///< Fastest first. They share one plan and one copy of the weights.
+  std::vector<Variant>
+      variants; ///< Fastest first. They share one plan and one copy of the weights.
   int64_t level1CacheBytes;
   int64_t level2CacheBytes;
 };

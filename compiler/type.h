@@ -75,8 +75,11 @@ void forEachIndex(const Shape& shape, Visit visit) {
   Ints index(shape.size(), 0);
   for (int64_t left = elementCount(shape); left > 0; --left) {
     visit(static_cast<const Ints&>(index));
-    for (size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];)
-      index[axis] = 0;
+    for (size_t axis = shape.size(); axis > 0; --axis) {
+      if (++index[axis - 1] < shape[axis - 1])
+        break;
+      index[axis - 1] = 0;
+    }
   }
 }
 

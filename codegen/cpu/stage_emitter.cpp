@@ -1,0 +1,75 @@
+#include "codegen/cpu/stage_emitter.h"
+
+#include "codegen/cpu/tile_emitter.h"
+
+namespace graft::cpu {
+namespace {
+
+class StageEmitter {
+public:
+  StageEmitter(Builder& builder, const Nest& nest, size_t number, const Region& region,
+               const Variant& variant)
+      : context_{builder,
+                 nest.program,
+                 nest.program.stages[number],
+                 nest.forms[number],
+                 chooseRegisterTile(nest.program, nest.program.stages[number], nest.forms[number],
+                                    region.box, variant),
+                 region,
+                 variant},
+        at_(region.starts), extents_(region.box.extents) {}
+
+  void emitLoops(size_t level = 0) {
+    if (level == context_.tile.resultLoops.size())
+      return emitTile(context_, at_, extents_);
+    const size_t axis = context_.tile.resultLoops[level];
+    const Region& region = context_.region;
+    const auto emitAt = [&](const Affine& start, int64_t extent) {
+      at_[axis] = start;
+      extents_[axis] = extent;
+      emitLoops(level + 1);
+    };
+    if (axis == region.box.dynamicAxis)
+      return context_.builder.loop(region.first, region.end,
+                                   {0, context_.stage.axes[axis].extent - 1},
+                                   [&](const Affine& i) { emitAt(i, 1); });
+
+    const int64_t width = context_.pointsAlong(axis), extent = region.box.extents[axis];
+    for (int64_t done = 0; done < extent;) {
+      int64_t tiles = 0;
+      while (done + (tiles + 1) * width <= extent && isInterior(axis, done + tiles * width, width))
+        ++tiles;
+      context_.builder.loop(std::max<int64_t>(tiles, 1), [&](const Affine& i) {
+        emitAt(region.starts[axis] + done + i * width, std::min(width, extent - done));
+      });
+      done += std::max<int64_t>(tiles, 1) * width;
+    }
+  }
+
+private:
+  /// Such tiles are all alike, and so can share a loop. A single point tests its guards as it runs.
+  bool isInterior(size_t axis, int64_t start, int64_t width) const {
+    const Stage& stage = context_.stage;
+    return width == 1 || std::ranges::all_of(stage.guards, [&](const Guard& guard) {
+             const auto rangeOf = [&](size_t which) {
+               return which == axis ? Interval{start, start + width - 1}
+                                    : Interval{0, stage.axes[which].extent - 1};
+             };
+             return guard.index.factorOf(axis) == 0 ||
+                    guard.index.range(rangeOf).within(guard.extent);
+           });
+  }
+
+  StageContext context_;
+  Index at_;
+  Ints extents_;
+};
+
+} // namespace
+
+void emitStage(Builder& builder, const Nest& nest, size_t number, const Region& region,
+               const Variant& variant) {
+  builder.scope([&] { StageEmitter(builder, nest, number, region, variant).emitLoops(); });
+}
+
+} // namespace graft::cpu

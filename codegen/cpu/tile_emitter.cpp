@@ -1,0 +1,324 @@
+#include "codegen/cpu/tile_emitter.h"
+
+#include "codegen/cpu/arithmetic.h"
+#include "codegen/cpu/memory.h"
+
+namespace graft::cpu {
+namespace {
+
+class TileEmitter {
+public:
+  TileEmitter(const StageContext& context, const Index& starts, const Ints& extents)
+      : context_(context), builder_(context.builder), stage_(context.stage), form_(context.form),
+        tile_(context.tile), arithmetic_(builder_, context.variant),
+        memory_(builder_, context.program.buffers), at_(starts), extents_(extents),
+        lanes_(static_cast<int>(form_.lanes(context.variant))),
+        split_(static_cast<int>(form_.splitFor(context.variant))),
+        vectors_(form_.axis ? ceilDiv(extents[*form_.axis], lanes_ / split_) : 1) {
+    // A row is the vectors along the vector axis, at one point of the other axes.
+    std::vector<size_t> axes = tile_.resultLoops;
+    std::erase(axes, form_.axis);
+    std::ranges::stable_partition(axes, [&](size_t axis) { return axis != tile_.interleaved; });
+    Shape counts;
+    for (size_t axis : axes)
+      counts.push_back(extents[axis]);
+    forEachIndex(counts, [&](const Ints& index) {
+      Ints& offsets = rows_.emplace_back(stage_.axes.size(), 0);
+      for (size_t i = 0; i < axes.size(); ++i)
+        offsets[axes[i]] = index[i];
+    });
+  }
+
+  void emit() {
+    if (stage_.term.empty())
+      return emitResults();
+    const DType dtype = stage_.term.back().dtype;
+    accumulators_ = builder_.freshName("sums");
+    const ir::Stmt body = builder_.collect([&] {
+      const Expr identity = arithmetic_.literal(op::identityOf(stage_.combiner, dtype), lanes_);
+      for (int64_t slot = 0; slot < slots(); ++slot)
+        setAccumulator(slot, identity);
+      emitGuarded(std::nullopt, [&] { emitReduction(0); });
+      emitResults();
+    });
+    builder_.emit(ir::Allocate::make(accumulators_, computedType(dtype),
+                                     Halide::MemoryType::Register, {int32(slots() * lanes_)},
+                                     ir::const_true(), body));
+  }
+
+private:
+  int64_t slots() const { return std::ssize(rows_) * vectors_; }
+
+  Expr slotIndex(int64_t slot) const {
+    return lanes_ == 1 ? int32(slot) : ir::Ramp::make(int32(slot * lanes_), 1, lanes_);
+  }
+  Expr accumulator(int64_t slot) {
+    return builder_.let(ir::Load::make(computedType(stage_.term.back().dtype).with_lanes(lanes_),
+                                       accumulators_, slotIndex(slot), {}, {},
+                                       ir::const_true(lanes_), {}));
+  }
+  void setAccumulator(int64_t slot, const Expr& value) {
+    builder_.emit(
+        ir::Store::make(accumulators_, value, slotIndex(slot), {}, ir::const_true(lanes_), {}));
+  }
+  Expr combine(const Expr& a, const Expr& b) const {
+    return arithmetic_.apply(op::scalarOpOf(stage_.combiner), stage_.term.back().dtype, {a, b});
+  }
+
+  /// Vector `number` of a row, where each result has `split` lanes.
+  Vector vectorAt(int64_t row, int64_t number, int split) const {
+    Vector vector{at_, form_.axis || split > 1 ? lanes_ : 1, form_.axis, form_.reductionAxis,
+                  split};
+    for (size_t axis = 0; axis < at_.size(); ++axis)
+      vector.at[axis] += rows_[row][axis];
+    if (form_.axis) {
+      const int64_t width = lanes_ / split, done = number * width;
+      vector.at[*form_.axis] += done;
+      vector.end = static_cast<int>(std::min(width, extents_[*form_.axis] - done)) * split;
+    }
+    return vector;
+  }
+
+  /// Whether the tile's points meet this guard differently. If so, each is settled when compiling.
+  bool variesInTile(const Guard& guard) const {
+    return std::ranges::any_of(guard.index.terms(), [&](const Affine::Term& term) {
+      return !stage_.axes[term.variable].reduces && context_.pointsAlong(term.variable) > 1;
+    });
+  }
+
+  /// The other guards that can be tested once `axis` is known, or before any reduction.
+  std::vector<const Guard*> guardsAfter(std::optional<size_t> axis) const {
+    std::vector<const Guard*> guards;
+    for (const Guard& guard : stage_.guards) {
+      std::optional<size_t> last;
+      for (size_t loop : tile_.reductionLoops)
+        if (guard.index.factorOf(loop) != 0)
+          last = loop;
+      if (last == axis && !variesInTile(guard))
+        guards.push_back(&guard);
+    }
+    return guards;
+  }
+
+  void emitGuarded(std::optional<size_t> axis, const Builder::Body& body) {
+    Expr condition;
+    for (const Guard* guard : guardsAfter(axis)) {
+      const Affine index = guard->index.substitute(at_);
+      const Interval range = builder_.rangeOf(index);
+      if (range.outside(guard->extent))
+        return;
+      if (range.within(guard->extent))
+        continue;
+      const Expr inside = Halide::cast<uint32_t>(builder_.expr(index)) <
+                          ir::make_const(Halide::UInt(32), guard->extent);
+      condition = condition.defined() ? condition && inside : inside;
+    }
+    if (condition.defined())
+      builder_.when(condition, body);
+    else
+      builder_.scope(body);
+  }
+
+  void emitReduction(size_t level) {
+    if (tile_.reductionLoops.empty())
+      return emitTerms(1);
+    const size_t axis = tile_.reductionLoops[level];
+    const bool innermost = level + 1 == tile_.reductionLoops.size();
+    const int64_t extent = extents_[axis], width = context_.pointsAlong(axis);
+    const auto emitPass = [&](const Affine& offset, int64_t points) {
+      // Straight-line code takes a whole pass at once, unless it has a guard to test for each
+      // point.
+      const int64_t together = innermost && guardsAfter(axis).empty() ? points : 1;
+      for (int64_t done = 0; done < points; done += together) {
+        at_[axis] = context_.region.starts[axis] + offset + done;
+        emitGuarded(axis, [&] { innermost ? emitTerms(together) : emitReduction(level + 1); });
+      }
+    };
+    builder_.loop(extent / width, [&](const Affine& pass) { emitPass(pass * width, width); });
+    emitPass(extent / width * width, extent % width);
+  }
+
+  /// Adds the terms for `points` of the innermost reduction to every accumulator. The order keeps
+  /// the fewest operands in registers.
+  void emitTerms(int64_t points) {
+    std::vector<Expr> sums;
+    for (int64_t slot = 0; slot < slots(); ++slot)
+      sums.push_back(accumulator(slot));
+    const int64_t rows = std::ssize(rows_), steps = ceilDiv(points, split_);
+    const auto add = [&](int64_t row, int64_t number, int64_t step) {
+      Expr& sum = sums[row * vectors_ + number];
+      sum = withTerm(sum, vectorAt(row, number, split_), step * split_, points);
+    };
+    if (tile_.byLane)
+      forEachIndex({steps, vectors_, rows}, [&](const Ints& i) { add(i[2], i[1], i[0]); });
+    else if (tile_.sharesFactors && (vectors_ <= rows || steps > 1))
+      forEachIndex({rows, vectors_, steps}, [&](const Ints& i) { add(i[0], i[1], i[2]); });
+    else
+      forEachIndex({vectors_, rows, steps}, [&](const Ints& i) { add(i[1], i[0], i[2]); });
+    for (int64_t slot = 0; slot < slots(); ++slot)
+      setAccumulator(slot, sums[slot]);
+  }
+
+  /// Leaves only the lanes that pass the guards which vary in the tile.
+  void applyGuards(Vector& vector) const {
+    for (const Guard& guard : stage_.guards) {
+      if (!variesInTile(guard))
+        continue;
+      const Affine index = guard.index.substitute(vector.at);
+      const int64_t step = form_.axis ? guard.index.factorOf(*form_.axis) : 0;
+      const auto fails = [&](int lane) {
+        return !builder_.rangeOf(index + step * lane).within(guard.extent);
+      };
+      while (vector.first < vector.end && fails(vector.first))
+        ++vector.first;
+      while (vector.first < vector.end && fails(vector.end - 1))
+        --vector.end;
+    }
+  }
+
+  Expr withTerm(const Expr& sum, Vector vector, int64_t offset, int64_t points) {
+    const int results = vector.end;
+    if (!tile_.reductionLoops.empty())
+      vector.at[tile_.reductionLoops.back()] += offset;
+    if (points - offset < split_)
+      vector.end = static_cast<int>(points - offset);
+    applyGuards(vector);
+    if (vector.first == vector.end)
+      return sum;
+
+    Expr total;
+    if (stage_.isContraction()) {
+      const Expr a = factor(stage_.term[0], vector, offset, points),
+                 b = factor(stage_.term[1], vector, offset, points);
+      total = arithmetic_.multiplyAdd(a, b, sum);
+    } else {
+      total = combine(sum, evaluate(stage_.term, vector));
+    }
+    if (vector.first == 0 && vector.end == results)
+      return total;
+    return builder_.let(shuffle({total, sum}, lanes_, [&](int lane) {
+      return lane >= vector.first && lane < vector.end ? lane : lanes_ + lane;
+    }));
+  }
+
+  Expr factor(const Operation& load, const Vector& vector, int64_t offset, int64_t points) {
+    if (!tile_.byLane || points < lanes_ || load.access.dependsOn(*form_.axis))
+      return arithmetic_.fromStored(memory_.load(load.access, vector), load.dtype);
+    Vector run{vector.at, lanes_, tile_.reductionLoops.back()};
+    run.at[*run.axis] += -offset;
+    const Expr factors = arithmetic_.fromStored(memory_.load(load.access, run), load.dtype);
+    return builder_.let(shuffle({factors}, lanes_, [&](int) { return static_cast<int>(offset); }));
+  }
+
+  Expr evaluate(const Expression& expression, const Vector& vector, const Expr& reduced = {}) {
+    std::vector<Expr> values;
+    for (const Operation& operation : expression) {
+      std::vector<Expr> operands;
+      for (size_t operand : operation.operands)
+        operands.push_back(values[operand]);
+      const auto isProduct = [&](size_t operand) {
+        return expression[operand].kind == Operation::Kind::Apply &&
+               expression[operand].op == ScalarOp::Mul;
+      };
+      switch (operation.kind) {
+      case Operation::Kind::Load:
+        values.push_back(
+            arithmetic_.fromStored(memory_.load(operation.access, vector), operation.dtype));
+        break;
+      case Operation::Kind::Literal:
+        values.push_back(arithmetic_.literal(operation.literal, vector.lanes));
+        break;
+      case Operation::Kind::Reduced:
+        values.push_back(reduced);
+        break;
+      case Operation::Kind::Cast:
+        values.push_back(arithmetic_.cast(operands[0], operation.dtype));
+        break;
+      case Operation::Kind::Apply:
+        if (operation.op == ScalarOp::Add && isFloat(operation.dtype) &&
+            isProduct(operation.operands[0])) {
+          const std::vector<size_t>& factors = expression[operation.operands[0]].operands;
+          values.push_back(
+              arithmetic_.multiplyAdd(values[factors[0]], values[factors[1]], operands[1]));
+        } else {
+          values.push_back(arithmetic_.apply(operation.op, operation.dtype, operands));
+        }
+      }
+    }
+    return values.back();
+  }
+
+  /// A row's accumulators with their split lanes joined, two vectors into one at a time.
+  std::vector<Expr> reducedRow(int64_t row) {
+    std::vector<Expr> sums;
+    for (int64_t number = 0; number < vectors_; ++number)
+      sums.push_back(stage_.term.empty() ? Expr() : accumulator(row * vectors_ + number));
+    for (int split = split_; split > 1; split /= 2) {
+      std::vector<Expr> joined;
+      for (size_t i = 0; i < sums.size(); i += 2) {
+        const std::vector<Expr> pair = {sums[i], sums[std::min(i + 1, sums.size() - 1)]};
+        const Expr even = builder_.let(shuffle(pair, lanes_, [](int lane) { return 2 * lane; }));
+        const Expr odd = builder_.let(shuffle(pair, lanes_, [](int lane) { return 2 * lane + 1; }));
+        joined.push_back(combine(even, odd));
+      }
+      sums = joined;
+    }
+    if (!form_.axis && lanes_ > 1)
+      sums[0] = builder_.let(shuffle({sums[0]}, 1, std::identity()));
+    return sums;
+  }
+
+  void emitResults() {
+    Access target = stage_.target;
+    const Region& region = context_.region;
+    const DType dtype = context_.program.buffers[target.buffer].dtype;
+    // The strip is no axis of the stage, so it gets a place after them.
+    if (region.startsStrip.defined())
+      target.index.back() = Affine::variable(at_.size());
+    const int64_t together = tile_.interleaved ? extents_[*tile_.interleaved] : 1;
+    for (int64_t row = 0; row < std::ssize(rows_); row += together) {
+      std::vector<std::vector<Expr>> reduced;
+      for (int64_t i = 0; i < together; ++i)
+        reduced.push_back(reducedRow(row + i));
+      for (size_t number = 0; number < reduced[0].size(); ++number) {
+        std::vector<Expr> values;
+        for (int64_t i = 0; i < together; ++i)
+          values.push_back(arithmetic_.toStored(
+              evaluate(stage_.value, vectorAt(row + i, static_cast<int64_t>(number), 1),
+                       reduced[i][number]),
+              dtype));
+        Vector vector = vectorAt(row, static_cast<int64_t>(number), 1);
+        vector.at.push_back(region.strip);
+        if (region.startsStrip.defined())
+          values[0] = builder_.let(Halide::select(
+              region.startsStrip, values[0], combine(memory_.load(target, vector), values[0])));
+        if (tile_.interleaved)
+          memory_.storeInterleaved(target, vector, *tile_.interleaved, values);
+        else
+          memory_.store(target, vector, values[0]);
+      }
+    }
+  }
+
+  const StageContext& context_;
+  Builder& builder_;
+  const Stage& stage_;
+  const VectorForm& form_;
+  const RegisterTile& tile_;
+  Arithmetic arithmetic_;
+  Memory memory_;
+  Index at_;
+  const Ints& extents_;
+  int lanes_, split_;
+  int64_t vectors_;
+  std::vector<Ints> rows_; ///< Each row's offset along every axis.
+  std::string accumulators_;
+};
+
+} // namespace
+
+void emitTile(const StageContext& context, const Index& starts, const Ints& extents) {
+  context.builder.scope([&] { TileEmitter(context, starts, extents).emit(); });
+}
+
+} // namespace graft::cpu

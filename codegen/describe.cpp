@@ -1,0 +1,46 @@
+#include "codegen/describe.h"
+
+#include <fmt/format.h>
+
+namespace graft {
+namespace {
+
+/// As people speak of layers: `pointwise`, `depthwise5x5/2`.
+std::string layerName(const Node& node) {
+  const auto* conv = node.as<op::Conv>();
+  if (conv == nullptr)
+    return std::string(mnemonicOf(node.op));
+  const Shape& weights = node.operands[1]->shape();
+  const std::string stride =
+      conv->window.stride(0) > 1 ? fmt::format("/{}", conv->window.stride(0)) : "";
+  if (conv->groups == 1 && elementCount(weights) == weights[0] * weights[1])
+    return "pointwise" + stride;
+  return fmt::format("{}{}{}", conv->groups > 1 && weights[1] == 1 ? "depthwise" : "conv",
+                     fmt::join(weights.begin() + 2, weights.end(), "x"), stride);
+}
+
+} // namespace
+
+LibraryImage::Kernel describeKernel(const Node& fused, const Program& program) {
+  const op::Fused& op = *fused.as<op::Fused>();
+  LibraryImage::Kernel kernel{.fusions = op.fusions};
+  std::vector<std::string> layers;
+  for (const Node& node : op.region->nodes()) {
+    if (!node.computes())
+      continue;
+    if (!node.isElementwise())
+      layers.push_back(layerName(node));
+    if (!node.source.empty() &&
+        std::ranges::find(kernel.sources, node.source) == kernel.sources.end())
+      kernel.sources.push_back(node.source);
+  }
+  if (layers.empty())
+    layers = {"elementwise"};
+  kernel.summary = fmt::format("{} {}", fmt::join(layers, "+"), toString(fused.result()->shape()));
+  for (const Stage& stage : program.stages)
+    if (stage.isContraction())
+      kernel.multiplyAdds += stage.points();
+  return kernel;
+}
+
+} // namespace graft

@@ -1,0 +1,262 @@
+#include "codegen/plan/nest_search.h"
+
+#include <cmath>
+#include <map>
+#include <set>
+
+namespace graft {
+double knob(const char* name, double value) {
+  const char* e = getenv(name);
+  return e ? atof(e) : value;
+}
+namespace {
+
+// Cycles for each byte that comes from the second-level cache or from beyond it, less what hides
+// behind arithmetic.
+const double level2Cycles = knob("K_L2", 1.0 / 96), level3Cycles = knob("K_L3", 1.0 / 24);
+const double barrierCycles = knob("K_BAR", 400), stageCycles = knob("K_STAGE", 25);
+/// How much idle threads count, against the time on one.
+const double idleWeight = knob("K_IDLE", 0.06);
+const double l1Low = knob("K_L1LO", 0.6), l1High = knob("K_L1HI", 1.4);
+constexpr size_t longestNest = 12;
+
+/// 0 below `low`, 1 above `high`.
+double ramp(double value, double low, double high) {
+  return std::clamp((value - low) / (high - low), 0.0, 1.0);
+}
+
+class NestSearch {
+public:
+  NestSearch(const Program& program, const std::vector<VectorForm>& forms, const Target& target)
+      : program_(program), forms_(forms), target_(target), variant_(target.variants.front()) {}
+
+  NestChoice best(size_t first, size_t end) {
+    best_ = {first, end, {}, HUGE_VAL};
+    private_.clear();
+    for (size_t stage = first; stage < end; ++stage)
+      if (const size_t buffer = program_.stages[stage].target.buffer;
+          isPrivate(program_, buffer, first, end))
+        private_.insert(buffer);
+    const Tileable tileable(program_, std::span(program_.stages).subspan(first, end - first));
+    std::vector<std::vector<TiledDimension>> cuts;
+    for (size_t dimension = 0; dimension < tileable.dimensions(); ++dimension)
+      cuts.push_back(cutsOf(tileable, dimension));
+
+    // Leading dimensions, such as the batch, go one by one. Up to two others are cut into blocks.
+    std::vector<TiledDimension> leading;
+    for (size_t next = 0;; ++next) {
+      consider(leading);
+      for (size_t a = next; a < cuts.size(); ++a)
+        for (const TiledDimension& rows : cuts[a]) {
+          consider(leading, {&rows});
+          for (size_t b = a + 1; b < cuts.size(); ++b)
+            for (const TiledDimension& columns : cuts[b])
+              consider(leading, {&columns, &rows});
+        }
+      if (next == cuts.size() || cuts[next].empty() || cuts[next][0].spans.back().step != 1 ||
+          carriesOver(cuts[next][0]))
+        return best_;
+      leading.push_back(cuts[next][0]);
+    }
+  }
+
+private:
+  const Stage& stageAt(size_t number) const { return program_.stages[best_.first + number]; }
+
+  /// Whether a tile continues the work of the one before it.
+  bool carriesOver(const TiledDimension& dimension) const {
+    for (size_t number = 0; number < dimension.spans.size(); ++number)
+      if (const Span& span = dimension.spans[number];
+          span.slides() || stageAt(number).axes[span.axis].reduces)
+        return true;
+    return false;
+  }
+
+  /// Tiles hold whole vectors, and no two threads store the same element.
+  bool isAllowed(const TiledDimension& dimension) const {
+    for (size_t number = 0; number < dimension.spans.size(); ++number) {
+      const Span& span = dimension.spans[number];
+      const size_t buffer = stageAt(number).target.buffer;
+      if (span.step % forms_[best_.first + number].widthAlong(span.axis, variant_) != 0 ||
+          (span.slides() && !private_.contains(buffer)))
+        return false;
+    }
+    return true;
+  }
+
+  /// By rising step.
+  std::vector<TiledDimension> cutsOf(const Tileable& tileable, size_t dimension) const {
+    const int64_t extent = tileable.extentOf(dimension), lanes = variant_.lanes();
+    std::set<int64_t> steps = {1, 2, 3, 4, 6, 7, 8, 14, 28, 56};
+    for (int64_t vectors : {1, 2, 3, 4, 6, 8, 12, 16})
+      steps.insert(vectors * lanes);
+    for (int64_t parts : {2, 4, 8})
+      steps.insert({ceilDiv(extent, parts), roundUp(ceilDiv(extent, parts), lanes)});
+    std::vector<TiledDimension> cuts;
+    for (int64_t step : steps)
+      if (step < extent)
+        if (const auto cut = tileable.cut(dimension, step); cut && isAllowed(*cut))
+          cuts.push_back(*cut);
+    return cuts;
+  }
+
+  double boxCycles(size_t number, const Box& box) {
+    const size_t stage = best_.first + number;
+    const auto [known, isNew] = boxCycles_.try_emplace({stage, box});
+    if (isNew)
+      known->second =
+          stageCycles +
+          chooseRegisterTile(program_, program_.stages[stage], forms_[stage], box, variant_).cycles;
+    return known->second;
+  }
+
+  /// Over the whole tiles and the last one of each dimension from `level` inwards.
+  double computeCycles(size_t number, Box box, std::span<const TiledDimension> tiling) {
+    if (tiling.empty())
+      return boxCycles(number, box);
+    const Span& span = tiling[0].spans[number];
+    const int64_t extent = stageAt(number).axes[span.axis].extent;
+    const double whole = computeCycles(number, box, tiling.subspan(1));
+    const int64_t count = extent / span.step;
+    if (span.slides() || extent % span.step == 0)
+      return whole * static_cast<double>(extent) / static_cast<double>(span.step);
+    // A ragged last tile is a second copy of the code.
+    constexpr double codePenalty = 1.015;
+    box.extents[span.axis] = extent % span.step;
+    return codePenalty *
+           (whole * static_cast<double>(count) + computeCycles(number, box, tiling.subspan(1)));
+  }
+
+  double bytesTouched(const Stage& stage, const Access& access, const Box& box) const {
+    const Buffer& buffer = program_.buffers[access.buffer];
+    auto bytes = static_cast<double>(byteWidth(buffer.dtype));
+    for (size_t d = 0; d < access.index.size(); ++d) {
+      const Interval range =
+          access.index[d].range([&](size_t axis) { return Interval{0, box.extents[axis] - 1}; });
+      int64_t count = range.high - range.low + 1;
+      if (!stage.guards.empty())
+        count = std::min(count, buffer.dimensions[d].extent);
+      if (buffer.dimensions[d].stride == 1)
+        count = std::max(count, std::min(variant_.lanes(), buffer.dimensions[d].stored));
+      bytes *= static_cast<double>(count);
+    }
+    return bytes;
+  }
+
+  /// For each byte that is used again after `distance` others.
+  double missCycles(double distance) const {
+    const auto level1 = static_cast<double>(target_.level1CacheBytes);
+    const auto level2 = static_cast<double>(target_.level2CacheBytes);
+    return level2Cycles * ramp(distance, l1Low * level1, l1High * level1) +
+           level3Cycles * ramp(distance, 0.5 * level2, 1.5 * level2);
+  }
+
+  double memoryCycles(const std::vector<TiledDimension>& tiling, double tiles) const {
+    struct Use {
+      double perTile = 0, inAll = 0, passes = 0;
+      bool movesWithInnermost = false;
+    };
+    std::map<size_t, Use> uses;
+    for (size_t number = 0; number < best_.end - best_.first; ++number) {
+      const Stage& stage = stageAt(number);
+      const Box box = boxOf(stage, number, tiling), whole = Box::whole(stage);
+      std::vector<const Access*> accesses = stage.loads();
+      accesses.push_back(&stage.target);
+      for (const Access* access : accesses) {
+        Use& use = uses[access->buffer];
+        use.perTile = std::max(use.perTile, bytesTouched(stage, *access, box));
+        use.inAll = std::max(use.inAll, bytesTouched(stage, *access, whole));
+        use.passes += 1;
+        use.movesWithInnermost |=
+            !tiling.empty() && access->dependsOn(tiling.back().spans[number].axis);
+      }
+    }
+    double workingSet = 0, cycles = 0;
+    for (const auto& [buffer, use] : uses)
+      workingSet += use.perTile;
+    for (const auto& [buffer, use] : uses) {
+      if (private_.contains(buffer)) {
+        // The small extra charge keeps the workspace down.
+        cycles += use.passes * use.inAll * missCycles(workingSet) + use.perTile / 1024;
+        continue;
+      }
+      const double again = std::max(0.0, use.perTile * tiles - use.inAll);
+      cycles +=
+          use.inAll * std::max(level2Cycles, missCycles(2 * use.inAll)) +
+          again * missCycles(use.movesWithInnermost && tiling.size() > 1 ? workingSet + use.inAll
+                                                                         : workingSet);
+    }
+    return cycles;
+  }
+
+  void consider(std::vector<TiledDimension> tiling,
+                std::initializer_list<const TiledDimension*> more = {}) {
+    for (const TiledDimension* dimension : more)
+      tiling.push_back(*dimension);
+    double tiles = 1, cycles = 0;
+    for (const TiledDimension& dimension : tiling) {
+      if (&dimension != &tiling.back() && carriesOver(dimension))
+        return;
+      tiles *= static_cast<double>(dimension.tiles);
+    }
+    for (size_t number = 0; number < best_.end - best_.first && cycles < best_.cycles; ++number) {
+      const Stage& stage = stageAt(number);
+      cycles += computeCycles(number, boxOf(stage, number, tiling), tiling);
+      if (!tiling.empty() && stage.axes[tiling.back().spans[number].axis].reduces)
+        cycles += barrierCycles;
+    }
+    if (cycles >= best_.cycles)
+      return;
+    cycles += memoryCycles(tiling, tiles);
+    double idle = 0;
+    for (double threads : {2, 4})
+      idle += std::ceil(tiles / threads) * threads / tiles - 1;
+    // Sharing out a task is only worth it if the task outlasts a barrier.
+    cycles += idleWeight * idle * std::max(0.0, cycles - 8 * barrierCycles) + barrierCycles;
+    if (cycles < best_.cycles)
+      best_ = {best_.first, best_.end, std::move(tiling), cycles};
+  }
+
+  const Program& program_;
+  const std::vector<VectorForm>& forms_;
+  const Target& target_;
+  const Variant& variant_;
+  std::map<std::pair<size_t, Box>, double> boxCycles_;
+  std::set<size_t> private_;
+  NestChoice best_{};
+};
+
+} // namespace
+
+bool isPrivate(const Program& program, size_t buffer, size_t first, size_t end) {
+  for (size_t number = 0; number < program.stages.size(); ++number) {
+    const Stage& stage = program.stages[number];
+    if ((number < first || number >= end) &&
+        (stage.target.buffer == buffer ||
+         std::ranges::any_of(stage.loads(),
+                             [&](const Access* load) { return load->buffer == buffer; })))
+      return false;
+  }
+  return program.buffers[buffer].place == Buffer::Place::Temporary;
+}
+
+std::vector<NestChoice> chooseNests(const Program& program, const std::vector<VectorForm>& forms,
+                                    const Target& target) {
+  NestSearch search(program, forms, target);
+  // For each count of stages: the least cycles, and the last nest of the plan that takes them.
+  std::vector<double> total(program.stages.size() + 1, HUGE_VAL);
+  std::vector<NestChoice> last(total.size());
+  total[0] = 0;
+  for (size_t end = 1; end < total.size(); ++end)
+    for (size_t first = end - std::min(end, longestNest); first < end; ++first)
+      if (NestChoice nest = search.best(first, end); total[first] + nest.cycles < total[end]) {
+        total[end] = total[first] + nest.cycles;
+        last[end] = std::move(nest);
+      }
+  std::vector<NestChoice> nests;
+  for (size_t end = program.stages.size(); end > 0; end = last[end].first)
+    nests.insert(nests.begin(), last[end]);
+  return nests;
+}
+
+} // namespace graft

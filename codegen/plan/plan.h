@@ -1,0 +1,43 @@
+#pragma once
+
+#include "codegen/plan/register_tile.h"
+#include "codegen/plan/tiling.h"
+
+namespace graft {
+
+/// Stages that advance together, tile by tile, so that what passes between them stays in the cache.
+/// A nest becomes one function, and threads share out its tasks.
+struct Nest {
+  Program program; ///< Only what this nest touches.
+  std::vector<VectorForm> forms;
+  /// Outermost first. Only the last one slides or is reduced.
+  std::vector<TiledDimension> tiling;
+  /// A task is one tile of each dimension but the last, and this many of the last. A stage that
+  /// reduces along it keeps one partial result for each such strip, in its target's last dimension,
+  /// so sums do not depend on the number of threads.
+  int64_t stripTiles = 1;
+  int64_t scratchBytes = 0;
+  /// For each buffer outside scratch memory, in order: which of the plan's it is.
+  std::vector<size_t> arguments;
+
+  int64_t strips() const { return tiling.empty() ? 1 : ceilDiv(tiling.back().tiles, stripTiles); }
+  int64_t tasks() const;
+  /// Whether a stage's tile is only a part of its reduction.
+  bool accumulates(size_t stage) const;
+};
+
+struct Plan {
+  std::vector<Buffer> buffers;
+  std::vector<Nest> nests; ///< Each ends before the next begins.
+};
+
+/// Chooses vectors, tiles and where each buffer lives, for all of a target's variants at once.
+Plan planKernel(Program program, const Target& target);
+
+/// Everything that decides a nest's code, and nothing else: equal text means an equal function.
+std::string printNest(const Nest& nest, const Variant& variant);
+
+/// The box of a stage's whole tiles.
+Box boxOf(const Stage& stage, size_t number, const std::vector<TiledDimension>& tiling);
+
+} // namespace graft

@@ -1,0 +1,338 @@
+#include "codegen/plan/register_tile.h"
+
+#include <cmath>
+
+namespace graft {
+namespace {
+
+// A core that issues two multiply-adds and two loads a cycle describes every target well enough to
+// rank tiles: what matters is the ratio of loads to arithmetic, and hiding the latency.
+constexpr double operationsPerCycle = 2, loadsPerCycle = 2, latencyCycles = 4;
+/// Of the shorter of the two streams, the part that does not hide behind the longer.
+constexpr double exposedShare = 0.12;
+constexpr double loopCycles = 0.5, tileCycles = 6;
+/// Windows up to this long are unrolled, so that their padding is known when compiling.
+constexpr int64_t longestUnrolledWindow = 16;
+constexpr int64_t mostBorderPoints = 16;
+/// Bounds the code for one tile's results, in vector instructions.
+constexpr double largestEpilogue = 420;
+
+double operationCount(const Expression& expression) {
+  double count = 0;
+  for (const Operation& operation : expression)
+    if (operation.kind == Operation::Kind::Apply || operation.kind == Operation::Kind::Cast)
+      count += std::max(infoOf(operation.op).cost, 1);
+  return count;
+}
+
+double overlapped(double a, double b) { return std::max(a, b) + exposedShare * std::min(a, b); }
+
+double storeCount(int64_t stride, int64_t lanes) {
+  return stride == 1 ? 1 : static_cast<double>(lanes);
+}
+
+/// How many instructions load a vector whose lanes are `stride` apart.
+double loadCount(int64_t stride, int64_t lanes) {
+  if (stride == 0 || stride == 1 || lanes == 1)
+    return 1;
+  return stride == 2 ? 3 : 2 * static_cast<double>(lanes);
+}
+
+class TileSearch {
+public:
+  TileSearch(const Program& program, const Stage& stage, const VectorForm& form, const Box& box,
+             const Variant& variant)
+      : program_(program), stage_(stage), form_(form), box_(box), variant_(variant),
+        split_(form.splitFor(variant)) {
+    for (size_t axis = 0; axis < stage.axes.size(); ++axis)
+      steps_.push_back(ceilDiv(box.extents[axis], form.widthAlong(axis, variant)));
+    for (const Operation& operation : stage.term)
+      if (operation.kind == Operation::Kind::Load)
+        termLoads_.push_back({&operation.access, termLoadCount(operation.access)});
+    best_.sharesFactors =
+        stage.isContraction() && form.axis &&
+        termLoads_[0].access->dependsOn(*form.axis) != termLoads_[1].access->dependsOn(*form.axis);
+    orderLoops();
+    findInterleaving();
+  }
+
+  RegisterTile run() {
+    if (form_.axis && form_.widthAlong(*form_.axis, variant_) > 1 && !canUnroll(*form_.axis))
+      return best_;
+    std::vector<size_t> others;
+    for (size_t axis : best_.resultLoops)
+      if (axis != form_.axis && canUnroll(axis))
+        others.insert(others.begin(), axis);
+
+    Ints unroll(stage_.axes.size(), 1);
+    if (best_.interleaved) {
+      unroll[*best_.interleaved] = steps_[*best_.interleaved];
+      others.clear();
+    }
+    tryEach(form_.axis, unroll, [&] {
+      consider(unroll);
+      for (size_t first : stage_.term.empty() ? std::vector<size_t>{} : others)
+        tryEach(first, unroll, [&] {
+          consider(unroll);
+          // Short rows are taken several at a time. Two guarded axes would give nine kinds of tile.
+          for (size_t second : others)
+            if (second != first && unroll[first] == steps_[first] && !stage_.isGuarded(second))
+              tryEach(second, unroll, [&] { consider(unroll); });
+        });
+    });
+    return best_;
+  }
+
+private:
+  struct TermLoad {
+    const Access* access;
+    double count; ///< Instructions for one vector.
+  };
+
+  int64_t stride(const Access& access, std::optional<size_t> axis) const {
+    return axis ? strideAlong(program_.buffers[access.buffer], access, *axis) : 0;
+  }
+
+  double termLoadCount(const Access& load) const {
+    const int64_t lanes = form_.lanes(variant_);
+    if (isPacked(program_, stage_, load, form_))
+      return 1;
+    if (split_ == 1)
+      return loadCount(stride(load, form_.axis), lanes);
+    if (split_ == lanes)
+      return loadCount(stride(load, form_.reductionAxis), lanes);
+    return 1;
+  }
+
+  void orderLoops() {
+    const auto byFallingStride = [&](std::vector<size_t> axes, const Access& access) {
+      std::ranges::stable_sort(axes, std::greater(),
+                               [&](size_t axis) { return std::abs(stride(access, axis)); });
+      return axes;
+    };
+    best_.resultLoops = byFallingStride(stage_.axesThat(false), stage_.target);
+    // One panel of the vector operand stays in the cache while the other operand goes by.
+    if (best_.sharesFactors) {
+      const Access& panel =
+          *termLoads_[termLoads_[0].access->dependsOn(*form_.axis) ? 0 : 1].access;
+      std::ranges::stable_partition(best_.resultLoops,
+                                    [&](size_t axis) { return panel.dependsOn(axis); });
+    }
+    best_.reductionLoops = reductionOrder(program_, stage_, form_);
+  }
+
+  void findInterleaving() {
+    const int64_t spacing = stride(stage_.target, form_.axis);
+    if (!stage_.term.empty() || spacing < 2 || spacing > 4)
+      return;
+    for (size_t axis : best_.resultLoops)
+      if (stride(stage_.target, axis) == 1 && box_.extents[axis] == spacing && canUnroll(axis))
+        best_.interleaved = axis;
+  }
+
+  /// Unrolled points each meet the padding in their own way, which must be known when compiling.
+  bool canUnroll(size_t axis) const {
+    return axis != box_.dynamicAxis && std::ranges::all_of(stage_.guards, [&](const Guard& guard) {
+             const int64_t factor = std::abs(guard.index.factorOf(axis));
+             if (factor == 0)
+               return true;
+             const Interval range = stage_.rangeOf(guard.index);
+             const auto isKnown = [&](const Affine::Term& term) {
+               const Axis& other = stage_.axes[term.variable];
+               return term.variable == axis ||
+                      (other.reduces && other.extent <= longestUnrolledWindow);
+             };
+             return box_.extents[axis] == stage_.axes[axis].extent &&
+                    std::max(-range.low, range.high + 1 - guard.extent) <=
+                        mostBorderPoints * factor &&
+                    std::ranges::all_of(guard.index.terms(), isKnown);
+           });
+  }
+
+  /// Calls `visit` for each unrolling of an axis that divides it about evenly.
+  template <typename Visit>
+  void tryEach(std::optional<size_t> axis, Ints& unroll, Visit visit) const {
+    if (!axis || !canUnroll(*axis))
+      return visit();
+    const int64_t steps = steps_[*axis], held = accumulators(unroll);
+    for (int64_t count = 1; count <= steps && count * held < variant_.registers; ++count)
+      if (ceilDiv(steps, ceilDiv(steps, count)) == count) {
+        unroll[*axis] = count;
+        visit();
+      }
+    unroll[*axis] = 1;
+  }
+
+  int64_t accumulators(const Ints& unroll) const {
+    int64_t count = 1;
+    for (size_t axis : best_.resultLoops)
+      count *= unroll[axis];
+    return count;
+  }
+
+  /// How many different vectors an access touches in one pass of the innermost loop.
+  int64_t distinct(const Access& access, const Ints& counts) const {
+    int64_t total = 1;
+    for (const Affine& index : access.index) {
+      int64_t combinations = 1, span = 1;
+      for (const Affine::Term& term : index.terms()) {
+        combinations *= counts[term.variable];
+        span += std::abs(term.factor) * (counts[term.variable] - 1) *
+                form_.widthAlong(term.variable, variant_);
+      }
+      total *= std::min(combinations, span);
+    }
+    return total;
+  }
+
+  /// The innermost reduction is part of straight-line code if it is a window, or feeds lanes.
+  void unrollReductions(RegisterTile& tile) const {
+    for (const Guard& guard : stage_.guards) {
+      const auto isSpread = [&](const Affine::Term& term) {
+        return !stage_.axes[term.variable].reduces &&
+               tile.unroll[term.variable] * form_.widthAlong(term.variable, variant_) > 1;
+      };
+      if (std::ranges::any_of(guard.index.terms(), isSpread))
+        for (const Affine::Term& term : guard.index.terms())
+          if (stage_.axes[term.variable].reduces)
+            tile.unroll[term.variable] = steps_[term.variable];
+    }
+    if (tile.reductionLoops.empty())
+      return;
+    const size_t inner = tile.reductionLoops.back();
+    if (tile.unroll[inner] > 1 || split_ > 1)
+      return;
+    const auto feedsLanes = [&](const TermLoad& load) {
+      return !load.access->dependsOn(*form_.axis) && stride(*load.access, inner) == 1;
+    };
+    tile.byLane = variant_.multipliesByLane && best_.sharesFactors && !stage_.isGuarded(inner) &&
+                  steps_[inner] >= variant_.lanes() && std::ranges::any_of(termLoads_, feedsLanes);
+    constexpr int64_t shortLoop = 7;
+    if (tile.byLane)
+      tile.unroll[inner] = variant_.lanes();
+    else if (steps_[inner] <= shortLoop && !best_.sharesFactors)
+      tile.unroll[inner] = steps_[inner];
+  }
+
+  /// `counts` has the innermost reduction's unrolling, and 1 for the other reductions.
+  int64_t registersFor(const RegisterTile& tile, Ints counts) const {
+    const int64_t words = ceilDiv(byteWidth(stage_.value.back().dtype), 4);
+    int64_t taps = 1;
+    if (!tile.reductionLoops.empty())
+      taps = std::exchange(counts[tile.reductionLoops.back()], 1);
+    int64_t operands = 2 * taps;
+    if (best_.sharesFactors) {
+      const int64_t a = distinct(*termLoads_[0].access, counts),
+                    b = distinct(*termLoads_[1].access, counts);
+      const int64_t vectors = counts[*form_.axis];
+      if (tile.byLane)
+        operands = a + b;
+      else
+        operands = taps > 1 ? taps * (vectors + 1) : std::min(a, b) + 1;
+    }
+    return words * (accumulators(counts) + operands);
+  }
+
+  double cyclesOfOneTile(const RegisterTile& tile, const Ints& counts) const {
+    const auto held = static_cast<double>(accumulators(counts));
+    double cycles = tileCycles;
+    if (!stage_.term.empty()) {
+      double passes = 1, depth = 1, loads = 0;
+      for (size_t axis : tile.reductionLoops) {
+        passes *= static_cast<double>(steps_[axis]) / static_cast<double>(counts[axis]);
+        depth *= static_cast<double>(counts[axis]);
+      }
+      for (const TermLoad& load : termLoads_)
+        loads += static_cast<double>(distinct(*load.access, counts)) * load.count /
+                 (tile.byLane && !load.access->dependsOn(*form_.axis) ? depth : 1);
+      const double work = stage_.isContraction() ? 1 : 1 + operationCount(stage_.term);
+      cycles += passes * (loopCycles + std::max(depth * latencyCycles,
+                                                overlapped(held * depth * work / operationsPerCycle,
+                                                           loads / loadsPerCycle)));
+    }
+    // Two shuffles and an addition join each pair of split accumulators.
+    const double results = std::ceil(held / static_cast<double>(split_));
+    const double joins = split_ == 1 ? 0 : 3 * std::max(held - results, std::log2(split_));
+    const int64_t lanes =
+        form_.axis ? std::min(variant_.lanes(), counts[*form_.axis] * variant_.lanes() / split_)
+                   : 1;
+    double accesses =
+        tile.interleaved ? 2 : 2 * storeCount(stride(stage_.target, form_.axis), lanes);
+    for (const Operation& operation : stage_.value)
+      if (operation.kind == Operation::Kind::Load)
+        accesses += loadCount(stride(operation.access, form_.axis), lanes);
+    const double vectors = resultVectors(counts);
+    return cycles +
+           overlapped((joins + vectors * operationCount(stage_.value)) / operationsPerCycle,
+                      vectors * accesses / loadsPerCycle);
+  }
+
+  double resultVectors(const Ints& counts) const {
+    const int64_t along = form_.axis ? counts[*form_.axis] : 1;
+    const int64_t vectors = accumulators(counts) / along * ceilDiv(along, split_);
+    return static_cast<double>(vectors);
+  }
+
+  /// Over the whole tiles and the remainders of the result's axes from `level` inwards.
+  double cyclesFrom(size_t level, const RegisterTile& tile, Ints& counts) const {
+    if (level == tile.resultLoops.size())
+      return cyclesOfOneTile(tile, counts);
+    const size_t axis = tile.resultLoops[level];
+    const int64_t whole = steps_[axis] / tile.unroll[axis], left = steps_[axis] % tile.unroll[axis];
+    double cycles = static_cast<double>(whole) * cyclesFrom(level + 1, tile, counts);
+    if (left > 0) {
+      counts[axis] = left;
+      cycles += cyclesFrom(level + 1, tile, counts);
+      counts[axis] = tile.unroll[axis];
+    }
+    return cycles;
+  }
+
+  void consider(const Ints& unroll) {
+    RegisterTile tile = best_;
+    tile.unroll = unroll;
+    tile.byLane = false;
+    unrollReductions(tile);
+    Ints counts = tile.unroll;
+    for (size_t axis : tile.reductionLoops)
+      if (axis != tile.reductionLoops.back())
+        counts[axis] = 1;
+    constexpr int64_t widestMap = 4;
+    const int64_t held = accumulators(counts);
+    const bool fits = registersFor(tile, counts) <= variant_.registers &&
+                      resultVectors(counts) * operationCount(stage_.value) <= largestEpilogue &&
+                      (!stage_.term.empty() || held <= widestMap);
+    if (!fits && std::isfinite(best_.cycles))
+      return;
+    // Of two tiles that are as fast, the smaller is less code.
+    tile.cycles = cyclesFrom(0, tile, counts) * (1 + 1e-4 * static_cast<double>(held));
+    if (tile.cycles < best_.cycles)
+      best_ = tile;
+  }
+
+  const Program& program_;
+  const Stage& stage_;
+  const VectorForm& form_;
+  const Box& box_;
+  const Variant& variant_;
+  int64_t split_;
+  Ints steps_; ///< Of each axis, in vectors or points.
+  std::vector<TermLoad> termLoads_;
+  RegisterTile best_{.cycles = HUGE_VAL};
+};
+
+} // namespace
+
+Box Box::whole(const Stage& stage) {
+  Box box;
+  for (const Axis& axis : stage.axes)
+    box.extents.push_back(axis.extent);
+  return box;
+}
+
+RegisterTile chooseRegisterTile(const Program& program, const Stage& stage, const VectorForm& form,
+                                const Box& box, const Variant& variant) {
+  return TileSearch(program, stage, form, box, variant).run();
+}
+
+} // namespace graft

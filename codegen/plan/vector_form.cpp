@@ -1,0 +1,126 @@
+#include "codegen/plan/vector_form.h"
+
+#include "codegen/plan/register_tile.h"
+
+#include <cmath>
+
+namespace graft {
+namespace {
+
+/// The points of the stage's axes that an access depends on.
+int64_t pointsRead(const Stage& stage, const Access& load) {
+  int64_t points = 1;
+  for (size_t axis = 0; axis < stage.axes.size(); ++axis)
+    if (load.dependsOn(axis))
+      points *= stage.axes[axis].extent;
+  return points;
+}
+
+/// Packing indexes a buffer by the stage's axes, so a window would be copied once for each tap.
+bool isPackable(const Program& program, const Stage& stage, const Access& load) {
+  const Buffer& buffer = program.buffers[load.buffer];
+  const auto isWindow = [&](const Affine& index) {
+    return std::ranges::find(stage.guards, index, &Guard::index) != stage.guards.end();
+  };
+  return !buffer.packed && pointsRead(stage, load) <= buffer.elements &&
+         std::ranges::none_of(load.index, isWindow);
+}
+
+/// A few partial sums to a result need one factor to be packed for them, and the other to be shared
+/// by all the results and contiguous along the reduction.
+bool canSplit(const Program& program, const Stage& stage, const VectorForm& form) {
+  const auto isShared = [&](const Access& load) {
+    return !load.dependsOn(*form.axis) &&
+           strideAlong(program.buffers[load.buffer], load, *form.reductionAxis) == 1;
+  };
+  const auto pairs = [&](const Access& shared, const Access& packed) {
+    return isShared(shared) && packed.dependsOn(*form.reductionAxis) &&
+           program.buffers[packed.buffer].place == Buffer::Place::Constant &&
+           isPacked(program, stage, packed, form);
+  };
+  return stage.isContraction() && stage.axes[*form.reductionAxis].extent % form.split == 0 &&
+         (pairs(stage.term[0].access, stage.term[1].access) ||
+          pairs(stage.term[1].access, stage.term[0].access));
+}
+
+std::vector<VectorForm> possibleForms(const Program& program, const Stage& stage, int64_t lanes) {
+  std::vector<VectorForm> forms;
+  for (size_t axis : stage.axesThat(false))
+    forms.push_back({axis});
+  for (size_t reduction : stage.axesThat(true)) {
+    if (stage.isGuarded(reduction))
+      continue;
+    forms.push_back({std::nullopt, reduction, VectorForm::everyLane});
+    for (size_t axis : stage.axesThat(false)) {
+      if (stage.isGuarded(axis))
+        continue;
+      forms.push_back({axis, reduction, VectorForm::everyLane});
+      for (int64_t split : {2, 4})
+        if (const VectorForm form{axis, reduction, split};
+            4 * split <= lanes && canSplit(program, stage, form))
+          forms.push_back(form);
+    }
+  }
+  forms.emplace_back(); // One point at a time, which is all that a stage without axes can do.
+  return forms;
+}
+
+/// What packing at run time adds: about a cycle for each element.
+double packingCycles(const Program& program, const Stage& stage, const VectorForm& form) {
+  double cycles = 0;
+  for (const Operation& operation : stage.term)
+    if (operation.kind == Operation::Kind::Load &&
+        program.buffers[operation.access.buffer].place != Buffer::Place::Constant &&
+        isPacked(program, stage, operation.access, form))
+      cycles += static_cast<double>(pointsRead(stage, operation.access));
+  return cycles;
+}
+
+} // namespace
+
+int64_t VectorForm::widthAlong(size_t which, const Variant& variant) const {
+  if (which == axis)
+    return variant.lanes() / splitFor(variant);
+  return which == reductionAxis ? splitFor(variant) : 1;
+}
+
+bool isPacked(const Program& program, const Stage& stage, const Access& load,
+              const VectorForm& form) {
+  const std::optional<size_t> along =
+      form.split == VectorForm::everyLane ? form.reductionAxis : form.axis;
+  if (!stage.isContraction() || !along || !load.dependsOn(*along) ||
+      !isPackable(program, stage, load))
+    return false;
+  const Buffer& buffer = program.buffers[load.buffer];
+  return buffer.place == Buffer::Place::Constant ||
+         (form.split == 1 && strideAlong(buffer, load, *along) != 1);
+}
+
+std::vector<size_t> reductionOrder(const Program& program, const Stage& stage,
+                                   const VectorForm& form) {
+  // In the order that the first operand lies in memory, unless packing will change that.
+  const Access* leader = nullptr;
+  for (const Operation& operation : stage.term)
+    if (leader == nullptr && operation.kind == Operation::Kind::Load &&
+        !program.buffers[operation.access.buffer].packed &&
+        !isPacked(program, stage, operation.access, form))
+      leader = &operation.access;
+  std::vector<size_t> order = stage.axesThat(true);
+  std::ranges::stable_sort(order, std::greater(), [&](size_t axis) {
+    if (axis == form.reductionAxis)
+      return int64_t{-1};
+    return leader != nullptr ? std::abs(strideAlong(program.buffers[leader->buffer], *leader, axis))
+                             : 0;
+  });
+  return order;
+}
+
+VectorForm chooseVectorForm(const Program& program, const Stage& stage, const Variant& variant) {
+  return std::ranges::min(
+      possibleForms(program, stage, variant.lanes()), {}, [&](const VectorForm& form) {
+        return chooseRegisterTile(program, stage, form, Box::whole(stage), variant).cycles +
+               packingCycles(program, stage, form);
+      });
+}
+
+} // namespace graft

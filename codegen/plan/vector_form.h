@@ -1,0 +1,39 @@
+#pragma once
+
+#include "codegen/stages/stage.h"
+#include "codegen/target.h"
+
+namespace graft {
+
+/// Which of a stage's axes run along the lanes of a vector.
+///
+/// Lanes hold `lanes / split` results along `axis`, each with `split` partial results along
+/// `reductionAxis`, which are added up at the end. A split of 2 or 4 fills the lanes of a narrow
+/// layer; a split of every lane is a plain dot product.
+struct VectorForm {
+  static constexpr int64_t everyLane = 0;
+
+  std::optional<size_t> axis, reductionAxis;
+  int64_t split = 1;
+
+  int64_t lanes(const Variant& variant) const {
+    return axis || reductionAxis ? variant.lanes() : 1;
+  }
+  int64_t splitFor(const Variant& variant) const {
+    return split == everyLane ? variant.lanes() : split;
+  }
+  /// How many points of an axis one vector holds.
+  int64_t widthAlong(size_t which, const Variant& variant) const;
+};
+
+VectorForm chooseVectorForm(const Program& program, const Stage& stage, const Variant& variant);
+
+/// The axes that reduce, outermost first.
+std::vector<size_t> reductionOrder(const Program& program, const Stage& stage,
+                                   const VectorForm& form);
+
+/// Whether `load`, of a stage's term, is worth rearranging into the order that `form` reads it in.
+bool isPacked(const Program& program, const Stage& stage, const Access& load,
+              const VectorForm& form);
+
+} // namespace graft

@@ -1,0 +1,185 @@
+#include "codegen/stages/index_maps.h"
+
+#include "passes/strides.h"
+
+#include <numeric>
+
+namespace graft {
+namespace {
+
+ReductionLoops reduceLoops(const op::Reduce& reduce, const Node& node) {
+  ReductionLoops loops;
+  loops.result = loops.stage.addAxes(node.result()->shape());
+  Index operand = loops.result;
+  for (int64_t axis : reduce.axes)
+    operand[axis] = loops.stage.addAxis(node.operands[0]->shape()[axis], true);
+  loops.operands = {operand};
+  return loops;
+}
+
+ReductionLoops matMulLoops(const Node& node) {
+  ReductionLoops loops;
+  loops.result = loops.stage.addAxes(node.result()->shape());
+  Index a = loops.result, b = loops.result;
+  a.back() = b.end()[-2] = loops.stage.addAxis(node.operands[0]->shape().back(), true);
+  loops.operands = {indexOfBroadcast(node.operands[0]->shape(), a),
+                    indexOfBroadcast(node.operands[1]->shape(), b)};
+  return loops;
+}
+
+/// Where a window at `position` reads for its `tap`, guarded against the padding.
+Affine slide(Stage& stage, const op::Window& window, size_t axis, const Affine& position,
+             const Affine& tap, int64_t extent) {
+  const Affine index =
+      position * window.stride(axis) + tap * window.dilation(axis) - window.padBefore(axis);
+  stage.addGuard(index, extent);
+  return index;
+}
+
+ReductionLoops poolLoops(const op::WindowReduce& pool, const Node& node) {
+  ReductionLoops loops;
+  loops.result = loops.stage.addAxes(node.result()->shape());
+  Index operand = loops.result;
+  for (size_t axis = 0; axis < pool.kernel.size(); ++axis) {
+    const Affine tap = loops.stage.addAxis(pool.kernel[axis], true);
+    operand[axis + 2] = slide(loops.stage, pool.window, axis, operand[axis + 2], tap,
+                              node.operands[0]->shape()[axis + 2]);
+  }
+  loops.operands = {operand};
+  return loops;
+}
+
+/// A convolution and its two gradients sum the same products `x * w -> y` into y, x or w.
+struct ConvIndices {
+  enum Into : uint8_t { X, W, Y };
+  Index x, w, y;
+
+  /// With the batch and channel axes.
+  ConvIndices(Stage& stage, Into into, int64_t groups, const Shape& xShape, const Shape& wShape) {
+    const int64_t outputs = wShape[0] / groups, inputs = wShape[1];
+    const Affine sample = stage.addAxis(xShape[0], into == W);
+    const Affine group = stage.addAxis(groups);
+    const Affine output = group * outputs + stage.addAxis(outputs, into == X);
+    const Affine input = stage.addAxis(inputs, into == Y);
+    x = {sample, group * inputs + input};
+    w = {output, input};
+    y = {sample, output};
+  }
+};
+
+ReductionLoops convLoops(const op::Conv& conv, ConvIndices::Into into, const Shape& xShape,
+                         const Shape& wShape, const Shape& yShape) {
+  Stage stage;
+  ConvIndices at(stage, into, conv.groups, xShape, wShape);
+  for (size_t axis = 2; axis < xShape.size(); ++axis) {
+    at.y.push_back(stage.addAxis(yShape[axis], into == ConvIndices::W));
+    at.w.push_back(stage.addAxis(wShape[axis], into == ConvIndices::Y));
+    at.x.push_back(slide(stage, conv.window, axis - 2, at.y.back(), at.w.back(), xShape[axis]));
+  }
+  if (into == ConvIndices::W)
+    return {stage, at.w, {at.x, at.y}};
+  return {stage, at.y, {at.x, at.w}};
+}
+
+/// With a stride, the positions of x that leave the same remainder meet the same taps. Each
+/// remainder gets its own loops, and so needs no division.
+std::vector<ReductionLoops> inputGradientLoops(const op::ConvInputGradient& gradient,
+                                               const Node& node) {
+  const op::Window& window = gradient.conv.window;
+  const Shape &xShape = gradient.shape, &yShape = node.operands[0]->shape();
+  const Shape& wShape = node.operands[1]->shape();
+  Shape remainders;
+  for (size_t axis = 2; axis < xShape.size(); ++axis)
+    remainders.push_back(std::min(window.stride(axis - 2), xShape[axis]));
+
+  std::vector<ReductionLoops> all;
+  forEachIndex(remainders, [&](const Ints& remainder) {
+    Stage stage;
+    ConvIndices at(stage, ConvIndices::X, gradient.conv.groups, xShape, wShape);
+    bool hasTerms = true;
+    for (size_t axis = 0; axis < remainder.size(); ++axis) {
+      const int64_t stride = window.stride(axis), dilation = window.dilation(axis);
+      const int64_t taps = wShape[axis + 2], common = std::gcd(stride, dilation);
+      const Affine position = stage.addAxis(ceilDiv(xShape[axis + 2] - remainder[axis], stride));
+      at.x.push_back(position * stride + remainder[axis]);
+      const auto distance = [&](int64_t tap) {
+        return remainder[axis] + window.padBefore(axis) - tap * dilation;
+      };
+      int64_t first = 0;
+      while (first < taps && distance(first) % stride != 0)
+        ++first;
+      if (!(hasTerms &= first < taps))
+        continue;
+      const Affine tap = stage.addAxis(ceilDiv(taps - first, stride / common), true);
+      at.w.push_back(tap * (stride / common) + first);
+      at.y.push_back(position + distance(first) / stride - tap * (dilation / common));
+      stage.addGuard(at.y.back(), yShape[axis + 2]);
+    }
+    if (hasTerms) {
+      all.push_back({stage, at.x, {at.y, at.w}});
+      return;
+    }
+    ReductionLoops& zeros = all.emplace_back();
+    zeros.result = zeros.stage.addAxes({xShape[0], xShape[1]});
+    for (size_t axis = 0; axis < remainder.size(); ++axis) {
+      const int64_t stride = window.stride(axis);
+      zeros.result.push_back(
+          zeros.stage.addAxis(ceilDiv(xShape[axis + 2] - remainder[axis], stride)) * stride +
+          remainder[axis]);
+    }
+  });
+  return all;
+}
+
+Index indexThroughReshape(const Shape& from, const Shape& to, const Index& index) {
+  Index result(from.size());
+  for (const AxisGroup& group : reshapeGroups(from, to)) {
+    Affine flat;
+    for (int64_t axis : group.to)
+      flat = flat * to[axis] + index[axis];
+    result[group.from.back()] = flat;
+  }
+  return result;
+}
+
+} // namespace
+
+std::vector<ReductionLoops> loopsOf(const Node& node) {
+  const auto shapeOf = [&](size_t operand) { return node.operands[operand]->shape(); };
+  if (const auto* reduce = node.as<op::Reduce>())
+    return {reduceLoops(*reduce, node)};
+  if (const auto* pool = node.as<op::WindowReduce>())
+    return {poolLoops(*pool, node)};
+  if (const auto* conv = node.as<op::Conv>())
+    return {convLoops(*conv, ConvIndices::Y, shapeOf(0), shapeOf(1), node.result()->shape())};
+  if (const auto* gradient = node.as<op::ConvWeightGradient>())
+    return {convLoops(gradient->conv, ConvIndices::W, shapeOf(0), gradient->shape, shapeOf(1))};
+  if (const auto* gradient = node.as<op::ConvInputGradient>())
+    return inputGradientLoops(*gradient, node);
+  return {matMulLoops(node)};
+}
+
+Index indexThroughView(const Node& view, const Index& index) {
+  const Shape& from = view.operands[0]->shape();
+  Index result = index;
+  if (const auto* transpose = view.as<op::Transpose>())
+    for (size_t axis = 0; axis < index.size(); ++axis)
+      result[transpose->order[axis]] = index[axis];
+  else if (const auto* slice = view.as<op::Slice>())
+    result[slice->axis] = index[slice->axis] * slice->step + slice->start;
+  else if (view.is<op::Broadcast>())
+    result = indexOfBroadcast(from, index);
+  else
+    result = indexThroughReshape(from, view.result()->shape(), index);
+  return result;
+}
+
+Index indexOfBroadcast(const Shape& shape, const Index& index) {
+  Index result(index.end() - std::ssize(shape), index.end());
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    if (shape[axis] == 1)
+      result[axis] = 0;
+  return result;
+}
+
+} // namespace graft

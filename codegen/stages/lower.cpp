@@ -1,0 +1,206 @@
+#include "codegen/stages/lower.h"
+
+#include "codegen/stages/expand.h"
+#include "codegen/stages/index_maps.h"
+#include "compiler/error.h"
+
+#include <set>
+
+namespace graft {
+namespace {
+
+/// The stage that computes a value, named by the tensor that it stores or the piece of a concat.
+struct Home {
+  const Value* stored;
+  size_t piece = 0;
+  bool inTerm = false;
+  auto operator<=>(const Home&) const = default;
+};
+
+class Lowering {
+public:
+  explicit Lowering(const Node& fused) : region_(*fused.as<op::Fused>()->region) {
+    expandComposites(region_);
+    bindInterface(fused);
+  }
+
+  Program run() {
+    for (auto node = region_.nodes().rbegin(); node != region_.nodes().rend(); ++node)
+      if (node->computes())
+        chooseHome(*node);
+    for (const Node& node : region_.nodes())
+      if (node.computes() && isStored(node.result()))
+        addStages(node);
+    return std::move(program_);
+  }
+
+private:
+  void bindInterface(const Node& fused) {
+    int64_t operand = 0, result = 0;
+    for (const Node* input : region_.inputs()) {
+      const Value* given = fused.operands[operand];
+      Buffer buffer = Buffer::of(given->type);
+      buffer.place = Buffer::Place::Operand;
+      buffer.number = operand++;
+      buffer.exact = belongsToCaller(given);
+      if (given->constant() != nullptr) {
+        buffer.place = Buffer::Place::Constant;
+        buffer.value = *given->constant();
+      }
+      bufferOf_[input->result()] = program_.add(buffer);
+    }
+    for (const Node* output : region_.outputs()) {
+      Buffer buffer = Buffer::of(fused.result(result)->type);
+      buffer.exact = belongsToCaller(fused.result(result));
+      buffer.place = Buffer::Place::Result;
+      buffer.number = result++;
+      bufferOf_[output->operands[0]] = program_.add(buffer);
+    }
+  }
+
+  static bool belongsToCaller(const Value* value) {
+    return value->producer->is<op::Input>() ||
+           std::ranges::any_of(value->users,
+                               [](const Node* user) { return user->is<op::Output>(); });
+  }
+
+  bool isStored(const Value* value) const { return bufferOf_.contains(value); }
+
+  /// Where one use would compute the value. Nowhere, if it would compute elements twice.
+  std::optional<Home> homeForUse(const Node& user, size_t operand) const {
+    if (user.is<op::Concat>())
+      return Home{user.result(), operand};
+    if (user.is<op::Reduce>()) {
+      Home home = homeOf_.at(user.result());
+      home.inTerm = true;
+      return home;
+    }
+    if (user.isElementwise() && user.result()->shape() == user.operands[operand]->shape())
+      return homeOf_.at(user.result());
+    return std::nullopt;
+  }
+
+  /// A value is computed where it is used, if that is one place. A stage has one reduction.
+  void chooseHome(const Node& node) {
+    if (!node.isElementwise() && !node.isReduction() && !node.is<op::Concat>())
+      fail("{}: there is no generated code for this op", node.describe());
+    const Value* value = node.result();
+    std::set<std::optional<Home>> homes;
+    for (const Node* user : value->users)
+      for (size_t operand = 0; operand < user->operands.size(); ++operand)
+        if (user->operands[operand] == value)
+          homes.insert(homeForUse(*user, operand));
+    std::optional<Home> home =
+        homes.size() == 1 && !node.is<op::Concat>() ? *homes.begin() : std::nullopt;
+    if (home && node.isReduction() && (home->inTerm || reductionOf_.contains(*home)))
+      home.reset();
+    if (!home) {
+      home = Home{value};
+      if (!isStored(value))
+        bufferOf_[value] = program_.add(Buffer::of(value->type));
+    }
+    homeOf_.emplace(value, *home);
+    if (node.isReduction())
+      reductionOf_[*home] = &node;
+  }
+
+  void addStages(const Node& node) {
+    const auto* concat = node.as<op::Concat>();
+    if (concat == nullptr) {
+      addStages({node.result()}, node.result());
+      return;
+    }
+    int64_t offset = 0;
+    for (size_t piece = 0; piece < node.operands.size(); ++piece) {
+      const size_t first = program_.stages.size();
+      addStages({node.result(), piece}, node.operands[piece]);
+      for (Stage& stage : std::span(program_.stages).subspan(first))
+        stage.target.index[concat->axis] += offset;
+      offset += node.operands[piece]->shape()[concat->axis];
+    }
+  }
+
+  void addStages(Home home, const Value* value) {
+    const auto found = reductionOf_.find(home);
+    const Node* reduction = found != reductionOf_.end() ? found->second : nullptr;
+    std::vector<ReductionLoops> all(1);
+    if (reduction != nullptr)
+      all = loopsOf(*reduction);
+    else
+      all[0].result = all[0].stage.addAxes(value->shape());
+
+    for (ReductionLoops& loops : all) {
+      Stage& stage = loops.stage;
+      if (reduction != nullptr) {
+        stage.combiner = reduction->combiner();
+        stage.term = termOf(*reduction, loops.operands);
+      }
+      stage.target = {bufferOf_.at(home.stored), loops.result};
+      Seen seen;
+      read(value, loops.result, home.stored, stage.value, seen);
+      program_.stages.push_back(std::move(stage));
+    }
+  }
+
+  Expression termOf(const Node& reduction, const std::vector<Index>& indices) const {
+    const DType dtype = reduction.result()->type.dtype;
+    if (indices.empty())
+      return {{.kind = Operation::Kind::Literal,
+               .dtype = dtype,
+               .literal = Array::filled(dtype, {}, 0)}};
+    Expression term;
+    std::vector<size_t> factors;
+    for (size_t i = 0; i < indices.size(); ++i) {
+      Seen seen;
+      factors.push_back(read(reduction.operands[i], indices[i], nullptr, term, seen));
+    }
+    if (factors.size() == 2)
+      term.push_back({Operation::Kind::Apply, dtype, ScalarOp::Mul, factors});
+    return term;
+  }
+
+  using Seen = std::map<std::pair<const Value*, Index>, size_t>;
+
+  /// Appends what gives `value` at `index`. Only `computing` is worked out although it is stored.
+  size_t read(const Value* value, const Index& index, const Value* computing, Expression& into,
+              Seen& seen) const {
+    const Node& node = *value->producer;
+    if (node.isView())
+      return read(node.operands[0], indexThroughView(node, index), computing, into, seen);
+    if (const auto found = seen.find({value, index}); found != seen.end())
+      return found->second;
+
+    using enum Operation::Kind;
+    Operation operation{.kind = Reduced, .dtype = value->type.dtype};
+    if (isStored(value) && value != computing) {
+      operation.kind = Load;
+      operation.access = {bufferOf_.at(value), index};
+    } else if (value->constant() != nullptr) {
+      operation.kind = Literal;
+      operation.literal = value->constant()->reshaped({});
+    } else if (node.isElementwise()) {
+      for (const Value* operand : node.operands)
+        operation.operands.push_back(
+            read(operand, indexOfBroadcast(operand->shape(), index), computing, into, seen));
+      if (node.is(ScalarOp::Copy))
+        return operation.operands[0];
+      operation.kind = node.is<op::Cast>() ? Cast : Apply;
+      if (const auto* scalar = node.as<op::Scalar>())
+        operation.op = scalar->kind;
+    }
+    into.push_back(std::move(operation));
+    return seen[{value, index}] = into.size() - 1;
+  }
+
+  Graph region_;
+  Program program_;
+  std::unordered_map<const Value*, size_t> bufferOf_;
+  std::unordered_map<const Value*, Home> homeOf_;
+  std::map<Home, const Node*> reductionOf_;
+};
+
+} // namespace
+
+Program lowerToStages(const Node& fused) { return Lowering(fused).run(); }
+
+} // namespace graft

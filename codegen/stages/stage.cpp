@@ -1,0 +1,88 @@
+#include "codegen/stages/stage.h"
+
+namespace graft {
+
+Buffer Buffer::of(const Type& type) {
+  const Shape stored = type.storedShape();
+  const Ints strides = type.strides();
+  Buffer buffer{.dtype = type.dtype, .elements = elementCount(stored)};
+  for (size_t axis = 0; axis < stored.size(); ++axis)
+    buffer.dimensions.push_back({type.shape[axis], strides[axis], stored[axis]});
+  return buffer;
+}
+
+bool Access::dependsOn(size_t axis) const {
+  return std::ranges::any_of(index, [&](const Affine& i) { return i.factorOf(axis) != 0; });
+}
+
+Affine Stage::addAxis(int64_t extent, bool reduces) {
+  if (extent == 1)
+    return 0;
+  axes.push_back({extent, reduces});
+  return Affine::variable(axes.size() - 1);
+}
+
+Index Stage::addAxes(const Shape& extents) {
+  Index index;
+  for (int64_t extent : extents)
+    index.push_back(addAxis(extent));
+  return index;
+}
+
+void Stage::addGuard(const Affine& index, int64_t extent) {
+  if (!rangeOf(index).within(extent))
+    guards.push_back({index, extent});
+}
+
+Interval Stage::rangeOf(const Affine& index) const {
+  return index.range([&](size_t axis) { return Interval{0, axes[axis].extent - 1}; });
+}
+
+bool Stage::isGuarded(size_t axis) const {
+  return std::ranges::any_of(guards, [&](const Guard& g) { return g.index.factorOf(axis) != 0; });
+}
+
+bool Stage::isContraction() const {
+  using enum Operation::Kind;
+  return combiner == op::Combiner::Sum && term.size() == 3 && term[0].kind == Load &&
+         term[1].kind == Load && term[2].kind == Apply && term[2].op == ScalarOp::Mul;
+}
+
+std::vector<size_t> Stage::axesThat(bool reduce) const {
+  std::vector<size_t> found;
+  for (size_t axis = 0; axis < axes.size(); ++axis)
+    if (axes[axis].reduces == reduce)
+      found.push_back(axis);
+  return found;
+}
+
+int64_t Stage::points() const {
+  int64_t count = 1;
+  for (const Axis& axis : axes)
+    count *= axis.extent;
+  return count;
+}
+
+std::vector<const Access*> Stage::loads() const {
+  std::vector<const Access*> found;
+  for (const Expression* expression : {&term, &value})
+    for (const Operation& operation : *expression)
+      if (operation.kind == Operation::Kind::Load)
+        found.push_back(&operation.access);
+  return found;
+}
+
+int64_t strideAlong(const Buffer& buffer, const Access& access, size_t axis) {
+  int64_t stride = 0;
+  for (size_t d = 0; d < access.index.size(); ++d)
+    stride += access.index[d].factorOf(axis) * buffer.dimensions[d].stride;
+  return stride;
+}
+
+Stage copyStage(std::vector<Axis> axes, DType dtype, Access from, Access to) {
+  return {.axes = std::move(axes),
+          .target = std::move(to),
+          .value = {{.kind = Operation::Kind::Load, .dtype = dtype, .access = std::move(from)}}};
+}
+
+} // namespace graft
