@@ -9,6 +9,7 @@ graft_library(
   cpu/emit.cpp
   cpu/lanes.cpp
   cpu/memory.cpp
+  cpu/prefetch.cpp
   cpu/stage_emitter.cpp
   cpu/tile_emitter.cpp
   cpu/transcendental.cpp

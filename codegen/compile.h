@@ -12,6 +12,11 @@ struct CompileOptions {
   std::string name = "model"; ///< The NAME in `libNAME.so` and `NAME_run`: a C identifier.
   std::string target = "host";
   std::set<std::string> disabledFusions;
+  /// For the `cuda` target: the architecture that tiles are chosen for and that the build files
+  /// name.
+  std::string cudaArchitecture = "sm_75";
+  /// For the `cuda` target, F16 or BF16: how weights and activations are stored and multiplied.
+  DType precision = DType::F32;
 };
 
 /// How `compile` runs the passes.

@@ -3,6 +3,8 @@
 #include "compiler/error.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <unistd.h>
 
 namespace graft {
@@ -41,10 +43,34 @@ Target host() {
 
 } // namespace
 
+Gpu parseGpu(std::string_view name) {
+  // Each row is a typical device: T4, A100, A10, Jetson Orin NX, L4 and H100.
+  constexpr auto gpus = std::to_array<Gpu>({{75, 40, 1024, 64 * kibibyte, 200, 64, 512},
+                                            {80, 108, 2048, 164 * kibibyte, 1100, 64, 1024},
+                                            {86, 72, 1536, 100 * kibibyte, 350, 128, 512},
+                                            {87, 8, 1536, 164 * kibibyte, 110, 128, 1024},
+                                            {89, 58, 1536, 100 * kibibyte, 150, 128, 512},
+                                            {90, 132, 2048, 228 * kibibyte, 1700, 128, 1024}});
+  constexpr std::string_view prefix = "sm_";
+  constexpr int largest = 999;
+  int capability = 0;
+  if (!name.starts_with(prefix) ||
+      std::from_chars(name.begin() + prefix.size(), name.end(), capability).ptr != name.end() ||
+      capability < gpus.front().capability || capability > largest)
+    fail("there is no CUDA architecture '{}' that Graft supports; give sm_75 or later, such as "
+         "sm_87",
+         name);
+  Gpu gpu = *std::prev(std::ranges::upper_bound(gpus, capability, {}, &Gpu::capability));
+  gpu.capability = capability;
+  return gpu;
+}
+
 Target parseTarget(std::string_view name) {
   if (name == "host")
     return host();
-  std::string known = "host";
+  if (name == "cuda")
+    return {"cuda", Architecture::Cuda, {}, 0, 0, parseGpu("sm_75")};
+  std::string known = "host, cuda";
   for (Target target : {genericX86(), genericArm()}) {
     if (name == target.name)
       return target;

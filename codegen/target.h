@@ -7,7 +7,7 @@
 
 namespace graft {
 
-enum class Architecture : uint8_t { X86_64, AArch64 };
+enum class Architecture : uint8_t { X86_64, AArch64, Cuda };
 
 /// What a processor must have to run a set of kernels.
 enum class InstructionSet : uint8_t {
@@ -29,6 +29,19 @@ struct Variant {
   int64_t lanes() const { return vectorBytes / 4; }
 };
 
+/// What tiles are chosen for, on one CUDA architecture.
+struct Gpu {
+  int capability; ///< 87 for sm_87.
+  int64_t multiprocessors;
+  int64_t threadsPerMultiprocessor;
+  int64_t sharedBytesPerMultiprocessor;
+  double memoryBytesPerCycle;                              ///< Of the whole device.
+  double multiplyAddsPerCycle, tensorMultiplyAddsPerCycle; ///< Of one multiprocessor.
+};
+
+/// `sm_75` or later. Refuses any other name.
+Gpu parseGpu(std::string_view name);
+
 struct Target {
   std::string name;
   Architecture architecture;
@@ -36,10 +49,12 @@ struct Target {
       variants; ///< Fastest first. They share one plan and one copy of the weights.
   int64_t level1CacheBytes;
   int64_t level2CacheBytes;
+  /// For CUDA, which has no variants.
+  Gpu gpu;
 };
 
-/// `host`, `x86-64-linux` or `aarch64-linux`, optionally narrowed to one variant, as in
-/// `x86-64-linux+avx2`. Refuses any other name, listing these.
+/// `host`, `cuda`, `x86-64-linux` or `aarch64-linux`, the last two optionally narrowed to one
+/// variant, as in `x86-64-linux+avx2`. Refuses any other name, listing these.
 Target parseTarget(std::string_view name);
 
 } // namespace graft

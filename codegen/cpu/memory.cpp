@@ -157,12 +157,4 @@ void Memory::storeInterleaved(const Access& access, Vector vector, size_t axis,
   }
 }
 
-void Memory::prefetch(const Access& access, const Index& at, const Affine& elements) {
-  const Expr base = ir::Variable::make(Halide::Handle(), nameOf(access.buffer));
-  const Expr offset = builder_.expr(address(access, {at, 1}, 0) + elements);
-  builder_.emit(ir::Evaluate::make(ir::Call::make(storedType(buffers_[access.buffer].dtype),
-                                                  ir::Call::prefetch, {base, offset, 1, 1},
-                                                  ir::Call::Intrinsic)));
-}
-
 } // namespace graft::cpu

@@ -31,11 +31,10 @@ public:
   /// Stores vectors for consecutive points of `axis`, which alternate with the lanes in memory.
   void storeInterleaved(const Access& access, Vector vector, size_t axis,
                         const std::vector<Expr>& values);
-  /// Starts fetching the line that lies `elements` past an access.
-  void prefetch(const Access& access, const Index& at, const Affine& elements);
+  /// In elements from the start of the buffer.
+  Affine address(const Access& access, const Vector& vector, int lane);
 
 private:
-  Affine address(const Access& access, const Vector& vector, int lane);
   /// The constant distance from each real lane to the next, if there is one.
   std::optional<int64_t> strideOf(const Access& access, const Vector& vector);
   bool mayRead(size_t buffer, const Affine& first, int64_t count) const;

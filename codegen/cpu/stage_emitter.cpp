@@ -7,17 +7,8 @@ namespace {
 
 class StageEmitter {
 public:
-  StageEmitter(Builder& builder, const Nest& nest, size_t number, const Region& region,
-               const Variant& variant)
-      : context_{builder,
-                 nest.program,
-                 nest.program.stages[number],
-                 nest.forms[number],
-                 chooseRegisterTile(nest.program, nest.program.stages[number], nest.forms[number],
-                                    region.box, variant),
-                 region,
-                 variant},
-        at_(region.starts), extents_(region.box.extents) {}
+  explicit StageEmitter(const StageContext& context)
+      : context_(context), at_(context.region.starts), extents_(context.region.box.extents) {}
 
   void emitLoops(size_t level = 0) {
     if (level == context_.tile.resultLoops.size())
@@ -60,7 +51,7 @@ private:
            });
   }
 
-  StageContext context_;
+  const StageContext& context_;
   Index at_;
   Ints extents_;
 };
@@ -69,7 +60,12 @@ private:
 
 void emitStage(Builder& builder, const Nest& nest, size_t number, const Region& region,
                const Variant& variant) {
-  builder.scope([&] { StageEmitter(builder, nest, number, region, variant).emitLoops(); });
+  const Stage& stage = nest.program.stages[number];
+  const VectorForm& form = nest.forms[number];
+  const RegisterTile tile = chooseRegisterTile(nest.program, stage, form, region.box, variant);
+  WeightPrefetcher prefetcher(builder, nest, number, tile, region, variant);
+  const StageContext context{builder, nest.program, stage, form, tile, region, variant, prefetcher};
+  prefetcher.around([&] { StageEmitter(context).emitLoops(); });
 }
 
 } // namespace graft::cpu

@@ -141,6 +141,7 @@ private:
   /// Adds the terms for `points` of the innermost reduction to every accumulator. The order keeps
   /// the fewest operands in registers.
   void emitTerms(int64_t points) {
+    context_.prefetcher.advance();
     std::vector<Expr> sums;
     for (int64_t slot = 0; slot < slots(); ++slot)
       sums.push_back(accumulator(slot));

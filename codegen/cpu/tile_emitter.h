@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/cpu/stage_emitter.h"
+#include "codegen/cpu/prefetch.h"
 
 namespace graft::cpu {
 
@@ -9,9 +9,10 @@ struct StageContext {
   const Program& program;
   const Stage& stage;
   const VectorForm& form;
-  RegisterTile tile;
+  const RegisterTile& tile;
   const Region& region;
   const Variant& variant;
+  WeightPrefetcher& prefetcher;
 
   /// Of a whole register tile.
   int64_t pointsAlong(size_t axis) const {

@@ -56,9 +56,12 @@ struct LibraryImage {
     std::vector<Kernel> kernels;
   };
 
+  /// For CUDA, `object` is the source of a `__global__` function named `symbol`. It takes one typed
+  /// pointer for each operand, and is launched with one block of `threads` for each task.
   struct Function {
     std::string symbol;
     std::string object; ///< A position-independent ELF object that defines the symbol.
+    int64_t threads = 0;
   };
 
   /// Weights, arena, states and scratch start on a multiple of this, and may be read (but not
@@ -68,6 +71,9 @@ struct LibraryImage {
   std::string name;
   Target target;
   std::vector<std::vector<Function>> functions; ///< One list for each of the target's variants.
+  /// For CUDA: source that the functions need before them, `#include` lines and all.
+  std::string prelude;
+  DType precision = DType::F32;
   std::vector<Entry> entries;
   std::vector<std::byte> weights;
   std::vector<std::byte> initialStates;

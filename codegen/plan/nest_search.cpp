@@ -5,19 +5,16 @@
 #include <set>
 
 namespace graft {
-double knob(const char* name, double value) {
-  const char* e = getenv(name);
-  return e ? atof(e) : value;
-}
 namespace {
 
 // Cycles for each byte that comes from the second-level cache or from beyond it, less what hides
 // behind arithmetic.
-const double level2Cycles = knob("K_L2", 1.0 / 96), level3Cycles = knob("K_L3", 1.0 / 24);
-const double barrierCycles = knob("K_BAR", 400), stageCycles = knob("K_STAGE", 25);
+constexpr double level2Cycles = 1.0 / 96, level3Cycles = 1.0 / 24;
+/// The same for a byte that one nest hands to the next, which may be on another core.
+constexpr double sharedCycles = 1.0 / 32;
+constexpr double barrierCycles = 400, stageCycles = 25;
 /// How much idle threads count, against the time on one.
-const double idleWeight = knob("K_IDLE", 0.06);
-const double l1Low = knob("K_L1LO", 0.6), l1High = knob("K_L1HI", 1.4);
+constexpr double idleWeight = 0.06;
 constexpr size_t longestNest = 12;
 
 /// 0 below `low`, 1 above `high`.
@@ -147,7 +144,7 @@ private:
   double missCycles(double distance) const {
     const auto level1 = static_cast<double>(target_.level1CacheBytes);
     const auto level2 = static_cast<double>(target_.level2CacheBytes);
-    return level2Cycles * ramp(distance, l1Low * level1, l1High * level1) +
+    return level2Cycles * ramp(distance, 0.6 * level1, 1.4 * level1) +
            level3Cycles * ramp(distance, 0.5 * level2, 1.5 * level2);
   }
 
@@ -180,6 +177,8 @@ private:
         cycles += use.passes * use.inAll * missCycles(workingSet) + use.perTile / 1024;
         continue;
       }
+      if (program_.buffers[buffer].place == Buffer::Place::Temporary)
+        cycles += use.inAll * sharedCycles;
       const double again = std::max(0.0, use.perTile * tiles - use.inAll);
       cycles +=
           use.inAll * std::max(level2Cycles, missCycles(2 * use.inAll)) +
@@ -209,8 +208,8 @@ private:
       return;
     cycles += memoryCycles(tiling, tiles);
     double idle = 0;
-    for (double threads : {2, 4})
-      idle += std::ceil(tiles / threads) * threads / tiles - 1;
+    for (auto [threads, likelihood] : {std::pair(2.0, 1.0), {4.0, 1.0}, {8.0, 0.25}})
+      idle += likelihood * (std::ceil(tiles / threads) * threads / tiles - 1);
     // Sharing out a task is only worth it if the task outlasts a barrier.
     cycles += idleWeight * idle * std::max(0.0, cycles - 8 * barrierCycles) + barrierCycles;
     if (cycles < best_.cycles)

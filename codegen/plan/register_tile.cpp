@@ -221,14 +221,15 @@ private:
     if (!tile.reductionLoops.empty())
       taps = std::exchange(counts[tile.reductionLoops.back()], 1);
     int64_t operands = 2 * taps;
-    if (best_.sharesFactors) {
+    if (stage_.isContraction()) {
       const int64_t a = distinct(*termLoads_[0].access, counts),
                     b = distinct(*termLoads_[1].access, counts);
-      const int64_t vectors = counts[*form_.axis];
       if (tile.byLane)
-        operands = a + b;
-      else
-        operands = taps > 1 ? taps * (vectors + 1) : std::min(a, b) + 1;
+        operands = a + b + 1;
+      else if (taps > 1 && tile.sharesFactors)
+        operands = taps * (counts[*form_.axis] + 1);
+      else if (std::max(a, b) < accumulators(counts))
+        operands = taps * (std::min(a, b) + 1);
     }
     return words * (accumulators(counts) + operands);
   }

@@ -118,7 +118,11 @@ std::vector<size_t> reductionOrder(const Program& program, const Stage& stage,
 VectorForm chooseVectorForm(const Program& program, const Stage& stage, const Variant& variant) {
   return std::ranges::min(
       possibleForms(program, stage, variant.lanes()), {}, [&](const VectorForm& form) {
-        return chooseRegisterTile(program, stage, form, Box::whole(stage), variant).cycles +
+        // A split product reads more bytes for each multiply-add, so it must clearly save lanes.
+        const double splitPenalty =
+            stage.isContraction() ? 1 + 0.04 * std::log2(form.splitFor(variant)) : 1;
+        return splitPenalty *
+                   chooseRegisterTile(program, stage, form, Box::whole(stage), variant).cycles +
                packingCycles(program, stage, form);
       });
 }
