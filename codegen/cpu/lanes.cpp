@@ -104,6 +104,11 @@ Lanes abs(const Lanes& a) {
 }
 
 Lanes floor(const Lanes& a) { return a.with(Halide::floor(a.value)); }
-Lanes sqrt(const Lanes& a) { return a.with(Halide::sqrt(a.value)); }
+
+/// `Halide::sqrt` takes only scalars.
+Lanes sqrt(const Lanes& a) {
+  return a.with(ir::Call::make(a.type(), "sqrt_f" + std::to_string(a.type().bits()), {a.value},
+                               ir::Call::PureExtern));
+}
 
 } // namespace graft::cpu
