@@ -1,0 +1,25 @@
+#include "compiler/text.h"
+#include "test/unit/codegen/compiled.h"
+#include "test/unit/codegen/random_graph.h"
+
+#include <gtest/gtest.h>
+
+namespace graft {
+namespace {
+
+uint64_t seedCount() {
+  const char* count = std::getenv("GRAFT_RANDOM_GRAPHS");
+  return count != nullptr ? std::stoull(count) : 60;
+}
+
+using RandomGraph = testing::TestWithParam<uint64_t>;
+
+TEST_P(RandomGraph, MatchesTheInterpreter) {
+  // Through the text form, so that this is the very graph that `random_graph SEED` prints.
+  expectMatchesInterpreter(parseModule(printModule(randomModule(GetParam()))));
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomGraph, testing::Range<uint64_t>(0, seedCount()));
+
+} // namespace
+} // namespace graft
