@@ -1,6 +1,7 @@
 graft_library(
   graft_compiler
   array.cpp
+  files.cpp
   graph.cpp
   interpreter.cpp
   ops/boundary.cpp
@@ -13,5 +14,6 @@ graft_library(
   text_parser.cpp
   text_printer.cpp
   text_tokens.cpp
+  trial.cpp
   type.cpp
   verifier.cpp)

@@ -17,7 +17,6 @@ graft_library(
   builder.cpp
   dims.cpp
   elementwise.cpp
-  files.cpp
   layers.cpp
   onnx/call.cpp
   onnx/element_types.cpp

@@ -1,7 +1,7 @@
 #include "frontend/weights.h"
 
 #include "compiler/error.h"
-#include "frontend/files.h"
+#include "compiler/files.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>

@@ -2,8 +2,8 @@
 
 #include "codegen/cpu/memory.h"
 #include "codegen/cpu/stage_emitter.h"
-#include "codegen/link/files.h"
 #include "compiler/error.h"
+#include "compiler/files.h"
 
 namespace graft::cpu {
 namespace {

@@ -2,12 +2,12 @@ graft_library(
   graft_link
   digest.cpp
   elf_tools.cpp
-  files.cpp
   header.cpp
   imports.cpp
   link.cpp
   names.cpp
   object_cache.cpp
+  process.cpp
   tables.cpp)
 target_include_directories(graft_link SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${LLD_INCLUDE_DIRS})
 target_link_libraries(

@@ -2,7 +2,7 @@
 
 // The jobs of nm, objcopy, ar and ld, done in this process.
 
-#include "codegen/link/files.h"
+#include "compiler/files.h"
 
 #include <map>
 

@@ -1,7 +1,7 @@
 #include "codegen/link/object_cache.h"
 
-#include "codegen/link/files.h"
 #include "compiler/error.h"
+#include "compiler/files.h"
 #include "compiler/type.h"
 
 #include <llvm/ADT/SmallString.h>

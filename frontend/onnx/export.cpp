@@ -1,7 +1,7 @@
 #include "frontend/onnx/export.h"
 
 #include "compiler/error.h"
-#include "frontend/files.h"
+#include "compiler/files.h"
 #include "frontend/onnx/export_lowering.h"
 #include "frontend/onnx/model.h"
 #include "frontend/windows.h"
@@ -309,14 +309,16 @@ private:
 namespace graft {
 
 void exportOnnx(const Module& module, const std::filesystem::path& file) {
+  std::string bytes;
   try {
     if (module.entries.size() != 1)
       fail("an ONNX file holds one entry, but the model has {}", module.entries.size());
     const Graph lowered = onnx::lowerForExport(module.main());
-    replaceFile(file, onnx::serialise(onnx::Exporter(module).run(lowered)));
+    bytes = onnx::serialise(onnx::Exporter(module).run(lowered));
   } catch (const Error& error) {
     fail("{}: {}", file.string(), error.what());
   }
+  replaceFiles(file.has_parent_path() ? file.parent_path() : ".", {{file.filename(), bytes}});
 }
 
 } // namespace graft

@@ -1,5 +1,5 @@
 #include "compiler/error.h"
-#include "frontend/files.h"
+#include "compiler/files.h"
 #include "frontend/onnx/model.h"
 
 #include <onnx-ml.pb.h>

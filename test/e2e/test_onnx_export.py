@@ -136,5 +136,5 @@ def test_a_failed_write_leaves_nothing(graft, tmp_path):
     model = write_module(tmp_path, X + Y)
     folder = tmp_path / "folder.onnx"
     folder.mkdir()
-    assert "folder.onnx: cannot be written" in graft.refusal("export", model, "-o", folder)
+    assert "folder.onnx: Is a directory" in graft.refusal("export", model, "-o", folder)
     assert set(tmp_path.iterdir()) == {model, folder}

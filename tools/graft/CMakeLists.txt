@@ -21,10 +21,8 @@ add_executable(
   npy.cpp
   opt.cpp
   peak.cpp
-  process.cpp
   run.cpp
   runner.cpp
-  trial.cpp
   verify.cpp)
 target_include_directories(graft PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_definitions(graft PRIVATE GRAFT_VERSION="${PROJECT_VERSION}")

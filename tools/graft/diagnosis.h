@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/graft/trial.h"
+#include "compiler/trial.h"
 
 // Finds where a wrong output began. Each function gives a phrase for a message.
 

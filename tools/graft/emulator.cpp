@@ -1,8 +1,8 @@
 #include "tools/graft/emulator.h"
 
-#include "codegen/link/files.h"
+#include "codegen/link/process.h"
+#include "compiler/files.h"
 #include "driver_text.h"
-#include "tools/graft/process.h"
 
 #include <fmt/core.h>
 

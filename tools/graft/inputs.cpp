@@ -93,25 +93,6 @@ Signature signatureOf(const Manifest::Entry& entry) {
   return signature;
 }
 
-Signature signatureOf(const Graph& entry) {
-  Signature signature;
-  for (const Node* input : entry.inputs())
-    signature.push_back(*input->as<op::Input>());
-  return signature;
-}
-
-Arrays randomInputs(const Signature& signature, uint64_t seed) {
-  Arrays arrays;
-  for (const auto& [name, type] : signature) {
-    const double high = isFloat(type.dtype) ? 1 : type.dtype == DType::Bool ? 2 : 100;
-    const double low = isFloat(type.dtype) || isSignedInteger(type.dtype) ? -high : 0;
-    // Far from the small seeds that people give to constants.
-    const uint64_t ownSeed = ((seed + 1) << 32) + arrays.size();
-    arrays.push_back(Array::random(type.dtype, type.shape, ownSeed, low, high));
-  }
-  return arrays;
-}
-
 Arrays readInputs(const Signature& signature, const std::vector<std::string>& options,
                   const Arrays& defaults) {
   const std::vector<std::string> files = assignFiles(signature, options);

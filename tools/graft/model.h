@@ -1,7 +1,7 @@
 #pragma once
 
 #include "codegen/compile.h"
-#include "codegen/link/files.h"
+#include "compiler/files.h"
 #include "tools/graft/io.h"
 
 namespace graft {

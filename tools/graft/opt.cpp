@@ -1,8 +1,8 @@
 #include "compiler/error.h"
 #include "compiler/text.h"
+#include "compiler/trial.h"
 #include "passes/pipeline.h"
 #include "tools/graft/commands.h"
-#include "tools/graft/trial.h"
 
 namespace graft {
 namespace {

@@ -1,11 +1,11 @@
 #include "tools/graft/runner.h"
 
-#include "codegen/link/files.h"
+#include "codegen/link/process.h"
 #include "compiler/error.h"
+#include "compiler/files.h"
 #include "tools/graft/driver.h"
 #include "tools/graft/emulator.h"
 #include "tools/graft/inputs.h"
-#include "tools/graft/process.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "compiler/trial.h"
 #include "runtime/loader.h"
-#include "tools/graft/trial.h"
 
 #include <filesystem>
 

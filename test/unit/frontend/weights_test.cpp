@@ -1,4 +1,4 @@
-#include "frontend/files.h"
+#include "compiler/files.h"
 #include "frontend/layers.h"
 #include "frontend/weights.h"
 #include "test/unit/frontend/refusal.h"
@@ -27,7 +27,7 @@ protected:
     const Array length = Array::fromIntegers(DType::U64, {}, {std::ssize(header)});
     const std::string bytes = std::string(reinterpret_cast<const char*>(length.bytes().data()), 8) +
                               header + "\x00\x3c\x00\xc0\x00\x00\x40\x40"s;
-    replaceFile(file, bytes.substr(0, bytes.size() - cut));
+    writeBytes(file, bytes.substr(0, bytes.size() - cut));
     loadWeights(module, file);
   }
 
@@ -72,7 +72,7 @@ TEST_F(Weights, DamagedFilesAreRefused) {
   EXPECT_REFUSAL(load(R"("fc.bias": 3)"), "tensor 'fc.bias': its dtype, shape or");
   EXPECT_REFUSAL(load(entry("fc.bias", "F8_E4M3", "[4]", 0)), "F8_E4M3 is not supported");
   EXPECT_REFUSAL(load(entry("fc.bias", "F32", "[2]", 0)), "needs 8 bytes, but has 4");
-  replaceFile(file, "PK\x03\x04 a zip archive, as torch.save writes");
+  writeBytes(file, "PK\x03\x04 a zip archive, as torch.save writes");
   EXPECT_REFUSAL(loadWeights(module, file), "is not a safetensors file");
 }
 

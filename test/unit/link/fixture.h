@@ -1,7 +1,7 @@
 #pragma once
 
-#include "codegen/link/files.h"
 #include "codegen/link/link.h"
+#include "compiler/files.h"
 
 #include <gmock/gmock.h>
 

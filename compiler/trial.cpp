@@ -1,12 +1,33 @@
-#include "tools/graft/trial.h"
-
-#include "tools/graft/inputs.h"
+#include "compiler/trial.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 namespace graft {
+
+Signature signatureOf(const Graph& entry) {
+  Signature signature;
+  for (const Node* input : entry.inputs())
+    signature.push_back(*input->as<op::Input>());
+  return signature;
+}
+
+Arrays randomInputs(const Signature& signature, uint64_t seed) {
+  Arrays arrays;
+  for (const auto& [name, type] : signature) {
+    const double high = isFloat(type.dtype) ? 1 : type.dtype == DType::Bool ? 2 : 100;
+    const double low = isFloat(type.dtype) || isSignedInteger(type.dtype) ? -high : 0;
+    // Far from the small seeds that people give to constants.
+    const uint64_t ownSeed = ((seed + 1) << 32) + arrays.size();
+    arrays.push_back(Array::random(type.dtype, type.shape, ownSeed, low, high));
+  }
+  return arrays;
+}
+
+double defaultTolerance(DType precision) {
+  return precision == DType::BF16 ? 6e-2 : precision == DType::F16 ? 1e-2 : 1e-4;
+}
 
 bool writesState(const Module& module) {
   return std::ranges::any_of(

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <filesystem>
+#include <fstream>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +29,20 @@ private:
 std::string readBytes(const std::filesystem::path& path);
 void writeBytes(const std::filesystem::path& path, std::string_view bytes);
 
+/// Reads parts of a file. A refusal gives the cause alone; callers add the file's name.
+class InputFile {
+public:
+  explicit InputFile(const std::filesystem::path& file);
+
+  uint64_t size() const { return size_; }
+  /// Refuses a range past the end before it allocates.
+  std::vector<std::byte> read(uint64_t offset, uint64_t count);
+
+private:
+  uint64_t size_ = 0;
+  std::ifstream stream_;
+};
+
 /// Refuses unless a file of this size could be written at `path`, where there must be none yet.
 void requireRoom(const std::filesystem::path& path, uintmax_t bytes);
 
@@ -36,6 +53,8 @@ struct NamedBytes {
 
 /// Puts all of the files into `folder`, which is created if need be, or leaves things as they were.
 /// Files are replaced by renaming, so whoever has an old one open or mapped keeps it.
-void replaceFiles(const std::filesystem::path& folder, const std::vector<NamedBytes>& files);
+/// Any that are named in `obsolete` go at the same time.
+void replaceFiles(const std::filesystem::path& folder, const std::vector<NamedBytes>& files,
+                  const std::vector<std::string>& obsolete = {});
 
 } // namespace graft

@@ -2,10 +2,21 @@
 
 #include "compiler/interpreter.h"
 
-// A trial is a list of calls, made in order from a module's initial state. `verify` and
-// `opt --check` put two forms of a model through the same trial.
+// A trial is a list of calls, made in order from a module's initial state. `verify`,
+// `opt --check` and a CUDA library's self-check put two forms of a model through the same trial.
 
 namespace graft {
+
+/// The name and type of each of an entry's inputs.
+using Signature = std::vector<op::Input>;
+
+Signature signatureOf(const Graph& entry);
+
+/// Reals lie in [-1, 1). One seed gives the same arrays on every machine.
+Arrays randomInputs(const Signature& signature, uint64_t seed);
+
+/// The relative error that is allowed of kernels which store values in this type.
+double defaultTolerance(DType precision);
 
 struct Call {
   size_t entry;

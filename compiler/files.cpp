@@ -1,4 +1,4 @@
-#include "codegen/link/files.h"
+#include "compiler/files.h"
 
 #include "compiler/error.h"
 
@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
 
 namespace graft {
 namespace {
@@ -50,25 +49,40 @@ std::error_code swapIn(const fs::path& fresh, const fs::path& target, const fs::
   return error;
 }
 
-void replaceInExistingFolder(const fs::path& folder, const std::vector<NamedBytes>& files) {
+std::error_code moveAway(const fs::path& target, const fs::path& backup) {
+  std::error_code error;
+  const fs::file_status old = fs::symlink_status(target, error);
+  if (!fs::exists(old) || fs::is_directory(old))
+    return {};
+  fs::rename(target, backup, error);
+  return error;
+}
+
+void replaceInExistingFolder(const fs::path& folder, const std::vector<NamedBytes>& files,
+                             const std::vector<std::string>& obsolete) {
   TemporaryFolder staging(folder);
-  auto backupOf = [&](const NamedBytes& file) { return staging.path() / (file.name + ".old"); };
-  for (const NamedBytes& file : files)
+  auto backupOf = [&](const std::string& name) { return staging.path() / (name + ".old"); };
+  std::vector<std::string> names = obsolete;
+  for (const NamedBytes& file : files) {
     if (!tryWrite(staging.path() / file.name, file.bytes))
       fail("cannot write {}: {}", (folder / file.name).string(), std::strerror(errno));
+    names.push_back(file.name);
+  }
 
-  for (size_t index = 0; index < files.size(); ++index) {
-    const NamedBytes& file = files[index];
-    std::error_code error = swapIn(staging.path() / file.name, folder / file.name, backupOf(file));
+  for (size_t index = 0; index < names.size(); ++index) {
+    const std::string& name = names[index];
+    std::error_code error = index < obsolete.size()
+                                ? moveAway(folder / name, backupOf(name))
+                                : swapIn(staging.path() / name, folder / name, backupOf(name));
     if (!error)
       continue;
     for (size_t undone = 0; undone <= index; ++undone) {
       std::error_code noBackup;
-      fs::rename(backupOf(files[undone]), folder / files[undone].name, noBackup);
-      if (noBackup && undone < index)
-        fs::remove(folder / files[undone].name, noBackup);
+      fs::rename(backupOf(names[undone]), folder / names[undone], noBackup);
+      if (noBackup && undone >= obsolete.size() && undone < index)
+        fs::remove(folder / names[undone], noBackup);
     }
-    fail("cannot write {}: {}", (folder / file.name).string(), error.message());
+    fail("cannot write {}: {}", (folder / name).string(), error.message());
   }
 }
 
@@ -108,6 +122,28 @@ void writeBytes(const fs::path& path, std::string_view bytes) {
     fail("cannot write {}: {}", path.string(), std::strerror(errno));
 }
 
+InputFile::InputFile(const std::filesystem::path& file) {
+  std::error_code error;
+  size_ = std::filesystem::file_size(file, error);
+  if (!error) {
+    stream_.open(file, std::ios::binary);
+    if (!stream_)
+      error = {errno, std::generic_category()};
+  }
+  if (error)
+    fail("cannot be read: {}", error.message());
+}
+
+std::vector<std::byte> InputFile::read(uint64_t offset, uint64_t count) {
+  if (offset > size_ || count > size_ - offset)
+    fail("is cut short: it has {} bytes, but {} are needed from offset {}", size_, count, offset);
+  std::vector<std::byte> bytes(count);
+  stream_.seekg(static_cast<std::streamoff>(offset));
+  if (!stream_.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes)))
+    fail("cannot be read: {}", std::strerror(errno));
+  return bytes;
+}
+
 void requireRoom(const fs::path& path, uintmax_t bytes) {
   int file = open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   int error = file < 0 ? errno : posix_fallocate(file, 0, static_cast<off_t>(bytes));
@@ -119,13 +155,14 @@ void requireRoom(const fs::path& path, uintmax_t bytes) {
     fail("cannot write {}: {}", path.string(), std::strerror(error));
 }
 
-void replaceFiles(const fs::path& folder, const std::vector<NamedBytes>& files) {
+void replaceFiles(const fs::path& folder, const std::vector<NamedBytes>& files,
+                  const std::vector<std::string>& obsolete) {
   std::vector<fs::path> missing = missingFolders(folder);
   std::error_code error;
   try {
     if (fs::create_directories(folder, error); error)
       fail("cannot create the folder {}: {}", folder.string(), error.message());
-    replaceInExistingFolder(folder, files);
+    replaceInExistingFolder(folder, files, obsolete);
   } catch (...) {
     for (const fs::path& created : missing)
       rmdir(created.c_str());

@@ -1,7 +1,7 @@
-#include "tools/graft/process.h"
+#include "codegen/link/process.h"
 
-#include "codegen/link/files.h"
 #include "compiler/error.h"
+#include "compiler/files.h"
 
 #include <cerrno>
 #include <cstdio>
@@ -50,9 +50,11 @@ void runInChild(std::string_view subject, const std::function<void()>& work) {
   }
 }
 
-void runProgram(std::string_view subject, std::vector<std::string> command,
-                std::string_view remedy) {
+void runProgram(std::string_view subject, std::vector<std::string> command, std::string_view remedy,
+                const std::filesystem::path& folder) {
   runInChild(subject, [&] {
+    if (!folder.empty())
+      std::filesystem::current_path(folder);
     std::vector<char*> arguments;
     arguments.reserve(command.size() + 1);
     for (std::string& word : command)

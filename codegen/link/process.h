@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -10,8 +11,9 @@ namespace graft {
 /// `subject` failed, with what the child wrote to standard error.
 void runInChild(std::string_view subject, const std::function<void()>& work);
 
-/// The same for a program on the `PATH`. `remedy` says what to do if it cannot be started.
-void runProgram(std::string_view subject, std::vector<std::string> command,
-                std::string_view remedy);
+/// The same for a program on the `PATH`. `remedy` says what to do if it cannot be started. It
+/// runs in `folder`, if one is given.
+void runProgram(std::string_view subject, std::vector<std::string> command, std::string_view remedy,
+                const std::filesystem::path& folder = {});
 
 } // namespace graft
