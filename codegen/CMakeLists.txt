@@ -5,6 +5,7 @@ graft_library(
   assemble.cpp
   compile.cpp
   cpu/arithmetic.cpp
+  cpu/backend.cpp
   cpu/builder.cpp
   cpu/emit.cpp
   cpu/lanes.cpp
@@ -13,9 +14,22 @@ graft_library(
   cpu/stage_emitter.cpp
   cpu/tile_emitter.cpp
   cpu/transcendental.cpp
+  cuda/backend.cpp
+  cuda/block_stage.cpp
+  cuda/kernel_printer.cpp
+  cuda/launch.cpp
+  cuda/launch_search.cpp
+  cuda/mapping.cpp
+  cuda/online_softmax.cpp
+  cuda/precision.cpp
+  cuda/spelling.cpp
+  cuda/stage_printer.cpp
+  cuda/tensor_printer.cpp
+  cuda/thread_printer.cpp
   describe.cpp
   plan/nest_search.cpp
   plan/packing.cpp
+  plan/partition.cpp
   plan/plan.cpp
   plan/print.cpp
   plan/register_tile.cpp
@@ -28,3 +42,8 @@ graft_library(
   stages/stage.cpp
   target.cpp)
 target_link_libraries(graft_codegen PUBLIC graft_passes graft_link PRIVATE Halide::Halide Threads::Threads)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cuda/device.cuh)
+file(READ cuda/device.cuh GRAFT_DEVICE_TEXT)
+configure_file(cuda/device_text.h.in device_text.h @ONLY)
+target_include_directories(graft_codegen PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -1,7 +1,7 @@
 #include "codegen/assemble.h"
 
 #include "codegen/describe.h"
-#include "codegen/stages/lower.h"
+
 #include "passes/memory_plan.h"
 
 #include <functional>
@@ -21,18 +21,17 @@ uint64_t append(std::vector<std::byte>& section, std::span<const std::byte> byte
 /// What a library's entries share.
 class Library {
 public:
-  Library(const Module& module, const Target& target) {
-    assembly.image.target = target;
+  Library(const Module& module, Backend& backend) : backend(backend) {
     for (const auto& [name, state] : module.states)
       states[name] = {LibraryImage::States,
-                      append(assembly.image.initialStates, state.initial.value.bytes())};
+                      append(image.initialStates, state.initial.value.bytes())};
   }
 
   /// Weights lie in the order that they are first read, and equal ones lie once.
   Operand addWeights(const Array& value) {
     const std::string_view bytes(reinterpret_cast<const char*>(value.bytes().data()),
                                  value.bytes().size());
-    std::vector<std::byte>& weights = assembly.image.weights;
+    std::vector<std::byte>& weights = image.weights;
     std::vector<uint64_t>& offsets =
         weightsByHash_[{std::hash<std::string_view>()(bytes), bytes.size()}];
     for (uint64_t offset : offsets)
@@ -41,24 +40,12 @@ public:
     return {LibraryImage::Weights, offsets.emplace_back(append(weights, value.bytes()))};
   }
 
-  size_t addFunction(Nest nest) {
-    const auto [found, isNew] = functions_.try_emplace(
-        printNest(nest, assembly.image.target.variants.front()), functions_.size());
-    assembly.image.scratchBytes = std::max(assembly.image.scratchBytes, nest.scratchBytes);
-    if (isNew) {
-      for (Buffer& buffer : nest.program.buffers)
-        buffer.value = {};
-      assembly.nests.push_back(std::move(nest));
-    }
-    return found->second;
-  }
-
-  Assembly assembly;
+  Backend& backend;
+  LibraryImage image;
   std::map<std::string, Operand> states;
 
 private:
   std::map<std::pair<size_t, size_t>, std::vector<uint64_t>> weightsByHash_;
-  std::map<std::string, size_t> functions_;
 };
 
 class EntryAssembler {
@@ -82,7 +69,7 @@ public:
       for (Operand& operand : step.operands)
         if (operand.base == LibraryImage::Arena)
           operand.offset = arena.offsets[operand.offset];
-    int64_t& arenaBytes = library_.assembly.image.arenaBytes;
+    int64_t& arenaBytes = library_.image.arenaBytes;
     arenaBytes = std::max(arenaBytes, arena.bytes);
     return std::move(entry_);
   }
@@ -107,7 +94,7 @@ private:
   }
 
   void addKernel(const Node& fused) {
-    const Program program = lowerToStages(fused);
+    const Program program = library_.backend.lower(fused);
     addSteps(describeKernel(fused, program), program, [&](const Buffer& buffer) {
       const Value* value = buffer.place == Buffer::Place::Operand ? fused.operands[buffer.number]
                                                                   : fused.result(buffer.number);
@@ -137,28 +124,39 @@ private:
              });
   }
 
-  /// `placeOf` locates the kernel's operands and results.
-  void addSteps(LibraryImage::Kernel kernel, const Program& program,
-                const std::function<Operand(const Buffer&)>& placeOf) {
-    Plan plan = planKernel(program, library_.assembly.image.target);
+  /// Locates a kernel's operands and results.
+  using PlaceOf = std::function<Operand(const Buffer&)>;
+
+  Operand locate(const Buffer& buffer, const PlaceOf& placeOf) {
+    switch (buffer.place) {
+    case Buffer::Place::Constant:
+      return library_.addWeights(buffer.value);
+    case Buffer::Place::Temporary:
+      return newBlock(buffer);
+    case Buffer::Place::Counters:
+      return {LibraryImage::States,
+              append(library_.image.initialStates, std::vector<std::byte>(buffer.bytes()))};
+    default:
+      return placeOf(buffer);
+    }
+  }
+
+  void addSteps(LibraryImage::Kernel kernel, const Program& program, const PlaceOf& placeOf) {
+    const KernelSteps plan = library_.backend.plan(program, kernel.summary);
     kernel.firstStep = entry_.steps.size();
-    kernel.stepCount = plan.nests.size();
+    kernel.stepCount = plan.steps.size();
     entry_.kernels.push_back(std::move(kernel));
     std::map<size_t, Operand> located;
-    for (Nest& nest : plan.nests) {
-      LibraryImage::Step step{.tasks = nest.tasks()};
-      for (size_t number : nest.arguments) {
-        const Buffer& buffer = plan.buffers[number];
+    for (const KernelSteps::Step& planned : plan.steps) {
+      LibraryImage::Step step{planned.function, planned.tasks};
+      for (size_t number : planned.arguments) {
         if (!located.contains(number))
-          located[number] = buffer.place == Buffer::Place::Constant
-                                ? library_.addWeights(buffer.value)
-                            : buffer.place == Buffer::Place::Temporary ? newBlock(buffer)
-                                                                       : placeOf(buffer);
+          located[number] = locate(plan.buffers[number], placeOf);
         step.operands.push_back(located[number]);
         if (step.operands.back().base == LibraryImage::Arena)
           blocks_[step.operands.back().offset].last = std::ssize(entry_.steps);
       }
-      step.function = library_.addFunction(std::move(nest));
+
       entry_.steps.push_back(std::move(step));
     }
   }
@@ -172,11 +170,11 @@ private:
 
 } // namespace
 
-Assembly assemble(const Module& module, const Target& target) {
-  Library library(module, target);
+LibraryImage assemble(const Module& module, Backend& backend) {
+  Library library(module, backend);
   for (const Entry& entry : module.entries)
-    library.assembly.image.entries.push_back(EntryAssembler(library, entry).run());
-  return std::move(library.assembly);
+    library.image.entries.push_back(EntryAssembler(library, entry).run());
+  return std::move(library.image);
 }
 
 } // namespace graft

@@ -69,7 +69,7 @@ Target parseTarget(std::string_view name) {
   if (name == "host")
     return host();
   if (name == "cuda")
-    return {"cuda", Architecture::Cuda, {}, 0, 0, parseGpu("sm_75")};
+    return {"cuda", Architecture::Cuda, {}, 64 * kibibyte, 1024 * kibibyte, parseGpu("sm_75")};
   std::string known = "host, cuda";
   for (Target target : {genericX86(), genericArm()}) {
     if (name == target.name)

@@ -15,7 +15,6 @@ constexpr double sharedCycles = 1.0 / 32;
 constexpr double barrierCycles = 400, stageCycles = 25;
 /// How much idle threads count, against the time on one.
 constexpr double idleWeight = 0.06;
-constexpr size_t longestNest = 12;
 
 /// 0 below `low`, 1 above `high`.
 double ramp(double value, double low, double high) {
@@ -124,22 +123,6 @@ private:
            (whole * static_cast<double>(count) + computeCycles(number, box, tiling.subspan(1)));
   }
 
-  double bytesTouched(const Stage& stage, const Access& access, const Box& box) const {
-    const Buffer& buffer = program_.buffers[access.buffer];
-    auto bytes = static_cast<double>(byteWidth(buffer.dtype));
-    for (size_t d = 0; d < access.index.size(); ++d) {
-      const Interval range =
-          access.index[d].range([&](size_t axis) { return Interval{0, box.extents[axis] - 1}; });
-      int64_t count = range.high - range.low + 1;
-      if (!stage.guards.empty())
-        count = std::min(count, buffer.dimensions[d].extent);
-      if (buffer.dimensions[d].stride == 1)
-        count = std::max(count, std::min(variant_.lanes(), buffer.dimensions[d].stored));
-      bytes *= static_cast<double>(count);
-    }
-    return bytes;
-  }
-
   /// For each byte that is used again after `distance` others.
   double missCycles(double distance) const {
     const auto level1 = static_cast<double>(target_.level1CacheBytes);
@@ -161,8 +144,11 @@ private:
       accesses.push_back(&stage.target);
       for (const Access* access : accesses) {
         Use& use = uses[access->buffer];
-        use.perTile = std::max(use.perTile, bytesTouched(stage, *access, box));
-        use.inAll = std::max(use.inAll, bytesTouched(stage, *access, whole));
+        const Buffer& buffer = program_.buffers[access->buffer];
+        use.perTile = std::max(use.perTile,
+                               bytesTouched(buffer, stage, *access, box.extents, variant_.lanes()));
+        use.inAll = std::max(use.inAll,
+                             bytesTouched(buffer, stage, *access, whole.extents, variant_.lanes()));
         use.passes += 1;
         use.movesWithInnermost |=
             !tiling.empty() && access->dependsOn(tiling.back().spans[number].axis);
@@ -227,35 +213,11 @@ private:
 
 } // namespace
 
-bool isPrivate(const Program& program, size_t buffer, size_t first, size_t end) {
-  for (size_t number = 0; number < program.stages.size(); ++number) {
-    const Stage& stage = program.stages[number];
-    if ((number < first || number >= end) &&
-        (stage.target.buffer == buffer ||
-         std::ranges::any_of(stage.loads(),
-                             [&](const Access* load) { return load->buffer == buffer; })))
-      return false;
-  }
-  return program.buffers[buffer].place == Buffer::Place::Temporary;
-}
-
 std::vector<NestChoice> chooseNests(const Program& program, const std::vector<VectorForm>& forms,
                                     const Target& target) {
   NestSearch search(program, forms, target);
-  // For each count of stages: the least cycles, and the last nest of the plan that takes them.
-  std::vector<double> total(program.stages.size() + 1, HUGE_VAL);
-  std::vector<NestChoice> last(total.size());
-  total[0] = 0;
-  for (size_t end = 1; end < total.size(); ++end)
-    for (size_t first = end - std::min(end, longestNest); first < end; ++first)
-      if (NestChoice nest = search.best(first, end); total[first] + nest.cycles < total[end]) {
-        total[end] = total[first] + nest.cycles;
-        last[end] = std::move(nest);
-      }
-  std::vector<NestChoice> nests;
-  for (size_t end = program.stages.size(); end > 0; end = last[end].first)
-    nests.insert(nests.begin(), last[end]);
-  return nests;
+  return partition(program.stages.size(),
+                   [&](size_t first, size_t end) { return search.best(first, end); });
 }
 
 } // namespace graft

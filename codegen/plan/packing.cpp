@@ -22,41 +22,6 @@ Buffer packedBuffer(const Stage& stage, const std::vector<size_t>& axes, const V
   return buffer;
 }
 
-/// Padding is zero, so that a vector's spare lanes add nothing.
-Array packConstant(const Buffer& source, const Access& load, const std::vector<size_t>& axes,
-                   const Buffer& packed) {
-  std::vector<Ints> from(axes.size()), to(axes.size());
-  Shape outer;
-  for (size_t d = 0; d < axes.size(); ++d) {
-    const Dimension& dimension = packed.dimensions[d];
-    const int64_t period = dimension.period != 0 ? dimension.period : dimension.extent;
-    for (int64_t i = 0; i < dimension.extent; ++i) {
-      from[d].push_back(i * strideAlong(source, load, axes[d]));
-      to[d].push_back(i % period * dimension.stride + i / period * dimension.periodStride);
-    }
-    outer.push_back(dimension.extent);
-  }
-  outer.pop_back();
-  int64_t origin = 0;
-  for (size_t d = 0; d < load.index.size(); ++d)
-    origin += load.index[d].constant() * source.dimensions[d].stride;
-
-  const int64_t width = byteWidth(source.dtype);
-  const std::byte* values = source.value.bytes().data();
-  std::vector<std::byte> bytes(packed.bytes());
-  forEachIndex(outer, [&](const Ints& index) {
-    int64_t read = origin, write = 0;
-    for (size_t d = 0; d < index.size(); ++d) {
-      read += from[d][index[d]];
-      write += to[d][index[d]];
-    }
-    for (size_t i = 0; i < to.back().size(); ++i)
-      std::memcpy(&bytes[(write + to.back()[i]) * width], values + (read + from.back()[i]) * width,
-                  width);
-  });
-  return {source.dtype, {packed.elements}, std::move(bytes)};
-}
-
 /// The axes that `load` depends on, in the order that the stage's loops visit them.
 std::vector<size_t> axesRead(const Program& program, const Stage& stage, const Access& load,
                              const VectorForm& form) {
@@ -94,6 +59,40 @@ std::optional<Stage> pack(Program& program, const Stage& stage, Access& load,
 }
 
 } // namespace
+
+Array packConstant(const Buffer& source, const Access& load, const std::vector<size_t>& axes,
+                   const Buffer& packed) {
+  std::vector<Ints> from(axes.size()), to(axes.size());
+  Shape outer;
+  for (size_t d = 0; d < axes.size(); ++d) {
+    const Dimension& dimension = packed.dimensions[d];
+    const int64_t period = dimension.period != 0 ? dimension.period : dimension.extent;
+    for (int64_t i = 0; i < dimension.extent; ++i) {
+      from[d].push_back(i * strideAlong(source, load, axes[d]));
+      to[d].push_back(i % period * dimension.stride + i / period * dimension.periodStride);
+    }
+    outer.push_back(dimension.extent);
+  }
+  outer.pop_back();
+  int64_t origin = 0;
+  for (size_t d = 0; d < load.index.size(); ++d)
+    origin += load.index[d].constant() * source.dimensions[d].stride;
+
+  const int64_t width = byteWidth(source.dtype);
+  const std::byte* values = source.value.bytes().data();
+  std::vector<std::byte> bytes(packed.bytes());
+  forEachIndex(outer, [&](const Ints& index) {
+    int64_t read = origin, write = 0;
+    for (size_t d = 0; d < index.size(); ++d) {
+      read += from[d][index[d]];
+      write += to[d][index[d]];
+    }
+    for (size_t i = 0; i < to.back().size(); ++i)
+      std::memcpy(&bytes[(write + to.back()[i]) * width], values + (read + from.back()[i]) * width,
+                  width);
+  });
+  return {source.dtype, {packed.elements}, std::move(bytes)};
+}
 
 std::vector<VectorForm> vectoriseAndPack(Program& program, const Variant& variant) {
   std::vector<VectorForm> forms;

@@ -4,6 +4,11 @@
 
 namespace graft {
 
+/// What `load` reads of a constant, laid out as `packed`, which has one dimension for each of
+/// `axes`. Padding is zero, so that a vector's spare lanes add nothing.
+Array packConstant(const Buffer& source, const Access& load, const std::vector<size_t>& axes,
+                   const Buffer& packed);
+
 /// Rearranges the operands of contractions so that each vector is contiguous and follows the last:
 /// now for a constant, and by a new stage for anything else. Blocks are one vector of `variant`
 /// wide, which suits any register tile and any narrower variant.

@@ -17,14 +17,6 @@ constexpr int64_t mostBorderPoints = 16;
 /// Bounds the code for one tile's results, in vector instructions.
 constexpr double largestEpilogue = 420;
 
-double operationCount(const Expression& expression) {
-  double count = 0;
-  for (const Operation& operation : expression)
-    if (operation.kind == Operation::Kind::Apply || operation.kind == Operation::Kind::Cast)
-      count += std::max(infoOf(operation.op).cost, 1);
-  return count;
-}
-
 double overlapped(double a, double b) { return std::max(a, b) + exposedShare * std::min(a, b); }
 
 double storeCount(int64_t stride, int64_t lanes) {

@@ -1,6 +1,12 @@
 #include "codegen/plan/tiling.h"
 
 namespace graft {
+namespace {
+
+/// A plain reduction can take its terms tile by tile, and keep partial results.
+bool canAccumulate(const Stage& stage) { return !stage.isContraction() && stage.guards.empty(); }
+
+} // namespace
 
 std::optional<size_t> dimensionStored(const Stage& stage, size_t axis) {
   const Index& index = stage.target.index;
@@ -25,9 +31,9 @@ std::vector<Tileable::Link> Tileable::linksOf(const Buffer& buffer, const Stage&
     std::vector<Affine::Term> walkers = index.terms();
     std::erase_if(walkers,
                   [&](const Affine::Term& term) { return reader.axes[term.variable].reduces; });
-    // A plain reduction can also take the tiles one by one, and keep a running total.
+
     if (walkers.empty() && index.terms().size() == 1 && index.constant() == 0 &&
-        index.terms()[0].factor == 1 && !reader.isContraction() && reader.guards.empty())
+        index.terms()[0].factor == 1 && canAccumulate(reader))
       walkers = index.terms();
     if (walkers.size() == 1 && walkers[0].factor > 0)
       links.push_back(
@@ -81,7 +87,8 @@ std::optional<Tileable::Axes> Tileable::follow(size_t lastAxis) const {
       }
   const auto isLinked = [&](const Edge& edge) { return linkFor(edge, axes) != nullptr; };
   if (std::ranges::count(axes, unknown) > 0 || !std::ranges::all_of(edges_, isLinked) ||
-      stages_.front().axes[axes.front()].reduces)
+      (stages_.front().axes[axes.front()].reduces &&
+       !(stages_.size() == 1 && canAccumulate(stages_.front()))))
     return std::nullopt;
   return axes;
 }

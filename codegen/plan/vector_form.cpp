@@ -16,16 +16,6 @@ int64_t pointsRead(const Stage& stage, const Access& load) {
   return points;
 }
 
-/// Packing indexes a buffer by the stage's axes, so a window would be copied once for each tap.
-bool isPackable(const Program& program, const Stage& stage, const Access& load) {
-  const Buffer& buffer = program.buffers[load.buffer];
-  const auto isWindow = [&](const Affine& index) {
-    return std::ranges::find(stage.guards, index, &Guard::index) != stage.guards.end();
-  };
-  return !buffer.packed && pointsRead(stage, load) <= buffer.elements &&
-         std::ranges::none_of(load.index, isWindow);
-}
-
 /// A few partial sums to a result need one factor to be packed for them, and the other to be shared
 /// by all the results and contiguous along the reduction.
 bool canSplit(const Program& program, const Stage& stage, const VectorForm& form) {
@@ -82,6 +72,15 @@ int64_t VectorForm::widthAlong(size_t which, const Variant& variant) const {
   if (which == axis)
     return variant.lanes() / splitFor(variant);
   return which == reductionAxis ? splitFor(variant) : 1;
+}
+
+bool isPackable(const Program& program, const Stage& stage, const Access& load) {
+  const Buffer& buffer = program.buffers[load.buffer];
+  const auto isWindow = [&](const Affine& index) {
+    return std::ranges::find(stage.guards, index, &Guard::index) != stage.guards.end();
+  };
+  return !buffer.packed && pointsRead(stage, load) <= buffer.elements &&
+         std::ranges::none_of(load.index, isWindow);
 }
 
 bool isPacked(const Program& program, const Stage& stage, const Access& load,

@@ -32,6 +32,9 @@ VectorForm chooseVectorForm(const Program& program, const Stage& stage, const Va
 std::vector<size_t> reductionOrder(const Program& program, const Stage& stage,
                                    const VectorForm& form);
 
+/// Packing indexes a buffer by the stage's axes, so a window would be copied once for each tap.
+bool isPackable(const Program& program, const Stage& stage, const Access& load);
+
 /// Whether `load`, of a stage's term, is worth rearranging into the order that `form` reads it in.
 bool isPacked(const Program& program, const Stage& stage, const Access& load,
               const VectorForm& form);

@@ -15,6 +15,14 @@ bool Access::dependsOn(size_t axis) const {
   return std::ranges::any_of(index, [&](const Affine& i) { return i.factorOf(axis) != 0; });
 }
 
+double operationCount(const Expression& expression) {
+  double count = 0;
+  for (const Operation& operation : expression)
+    if (operation.kind == Operation::Kind::Apply || operation.kind == Operation::Kind::Cast)
+      count += std::max(infoOf(operation.op).cost, 1);
+  return count;
+}
+
 Affine Stage::addAxis(int64_t extent, bool reduces) {
   if (extent == 1)
     return 0;

@@ -24,7 +24,9 @@ struct Buffer {
     Result,    ///< The region's result `number`.
     Constant,  ///< `value`, which lies in the library's weights.
     Temporary, ///< Shared by the threads, for as long as the kernel runs.
-    Scratch,   ///< A thread's own, `number` bytes into its scratch memory.
+    Scratch,   ///< A CPU thread's own, `number` bytes into its scratch, or a GPU block's shared
+               ///< memory.
+    Counters,  ///< Zero when a context is created, and again whenever the kernel ends.
   };
 
   DType dtype;
@@ -71,6 +73,9 @@ struct Operation {
 
 /// Its value is that of its last operation.
 using Expression = std::vector<Operation>;
+
+/// Roughly how many instructions its arithmetic takes.
+double operationCount(const Expression& expression);
 
 /// A term counts only where `0 <= index < extent`. This is how a window meets its padding.
 struct Guard {

@@ -1,0 +1,93 @@
+#include "codegen/backend.h"
+
+#include "codegen/cpu/emit.h"
+#include "codegen/link/object_cache.h"
+#include "codegen/stages/lower.h"
+
+#include <atomic>
+#include <future>
+#include <thread>
+
+namespace graft {
+namespace {
+
+/// Named by what it does, so that its bytes do not depend on where it is used.
+std::string symbolFor(const std::string& text) {
+  constexpr size_t digits = 16;
+  return "kernel_" + digest(text).substr(0, digits);
+}
+
+void inParallel(size_t count, const std::function<void(size_t)>& work) {
+  std::atomic<size_t> next = 0;
+  std::vector<std::future<void>> workers(
+      std::min<size_t>(count, std::max(1U, std::thread::hardware_concurrency())));
+  for (std::future<void>& worker : workers)
+    worker = std::async(std::launch::async, [&] {
+      for (size_t item = next++; item < count; item = next++)
+        work(item);
+    });
+  for (std::future<void>& worker : workers)
+    worker.get();
+}
+
+class CpuBackend : public Backend {
+public:
+  explicit CpuBackend(Target target) : target_(std::move(target)) {}
+
+  Program lower(const Node& fused) override { return lowerToStages(fused); }
+
+  KernelSteps plan(const Program& program, std::string_view /*summary*/) override {
+    Plan plan = planKernel(program, target_);
+    KernelSteps kernel{std::move(plan.buffers)};
+    for (Nest& nest : plan.nests) {
+      const auto [found, isNew] =
+          numbers_.try_emplace(printNest(nest, target_.variants.front()), nests_.size());
+      kernel.steps.push_back({found->second, nest.tasks(), nest.arguments});
+      for (Buffer& buffer : nest.program.buffers)
+        buffer.value = {};
+      if (isNew)
+        nests_.push_back(std::move(nest));
+    }
+    return kernel;
+  }
+
+  void generate(LibraryImage& image) const override {
+    for (const Nest& nest : nests_)
+      image.scratchBytes = std::max(image.scratchBytes, nest.scratchBytes);
+    const size_t count = nests_.size();
+    image.functions.assign(target_.variants.size(), std::vector<LibraryImage::Function>(count));
+    const ObjectCache cache;
+    inParallel(target_.variants.size() * count, [&](size_t item) {
+      const Nest& nest = nests_[item % count];
+      const Variant& variant = target_.variants[item / count];
+      const std::string text = printNest(nest, variant), symbol = symbolFor(text);
+      std::optional<std::string> object = cache.find(text);
+      if (!object) {
+        object = cpu::emitObject(nest, symbol, variant);
+        cache.store(text, *object);
+      }
+      image.functions[item / count][item % count] = {symbol, std::move(*object)};
+    });
+    cache.prune();
+  }
+
+  std::string list(size_t function, Listing listing) const override {
+    const Variant& variant = target_.variants.front();
+    const std::string plan = printNest(nests_[function], variant);
+    return listing == Listing::Plan ? plan
+                                    : cpu::emitAssembly(nests_[function], symbolFor(plan), variant);
+  }
+
+private:
+  Target target_;
+  std::vector<Nest> nests_;
+  std::map<std::string, size_t> numbers_;
+};
+
+} // namespace
+
+std::unique_ptr<Backend> makeCpuBackend(const Target& target) {
+  return std::make_unique<CpuBackend>(target);
+}
+
+} // namespace graft

@@ -1,0 +1,76 @@
+#include "codegen/backend.h"
+
+#include "codegen/cuda/kernel_printer.h"
+#include "codegen/cuda/precision.h"
+#include "codegen/stages/lower.h"
+#include "compiler/error.h"
+#include "device_text.h"
+
+#include <cctype>
+
+namespace graft {
+namespace {
+
+/// From a summary's first word, which holds only Graft's own names for layers.
+std::string nameFor(std::string_view summary, size_t number) {
+  constexpr size_t longest = 60;
+  std::string name(summary.substr(0, std::min(summary.find(' '), longest)));
+  std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return fmt::format("kernel{}_{}", number, name);
+}
+
+class CudaBackend : public Backend {
+public:
+  CudaBackend(const Gpu& gpu, DType precision) : machine_{gpu, precision}, narrowing_(precision) {
+    if (precision == DType::BF16 && gpu.capability < 80)
+      fail("bf16 needs --cuda-arch sm_80 or later; sm_{} has fp16", gpu.capability);
+  }
+
+  Program lower(const Node& fused) override {
+    Program program = lowerToStages(fused);
+    narrowing_.apply(fused, program);
+    return program;
+  }
+
+  KernelSteps plan(const Program& given, std::string_view summary) override {
+    Program program = given;
+    KernelSteps kernel;
+    for (const cuda::Launch& launch : cuda::planLaunches(program, machine_)) {
+      const std::string plan = cuda::printPlan(launch);
+      const auto [found, isNew] =
+          numbers_.try_emplace(plan + cuda::printKernel(launch, "", machine_), functions_.size());
+      if (isNew) {
+        const std::string name = nameFor(summary, functions_.size());
+        functions_.push_back({name, cuda::printKernel(launch, name, machine_), launch.threads});
+        plans_.push_back(plan);
+      }
+      kernel.steps.push_back({found->second, launch.blocks(), launch.arguments});
+    }
+    kernel.buffers = std::move(program.buffers);
+    return kernel;
+  }
+
+  void generate(LibraryImage& image) const override {
+    image.prelude = cuda::deviceText;
+    image.functions = {functions_};
+  }
+
+  std::string list(size_t function, Listing listing) const override {
+    return listing == Listing::Plan ? plans_[function] : functions_[function].object;
+  }
+
+private:
+  cuda::Machine machine_;
+  cuda::Narrowing narrowing_;
+  std::vector<LibraryImage::Function> functions_;
+  std::vector<std::string> plans_;
+  std::map<std::string, size_t> numbers_;
+};
+
+} // namespace
+
+std::unique_ptr<Backend> makeCudaBackend(const Gpu& gpu, DType precision) {
+  return std::make_unique<CudaBackend>(gpu, precision);
+}
+
+} // namespace graft

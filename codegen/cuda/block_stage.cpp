@@ -1,0 +1,78 @@
+#include "codegen/cuda/block_stage.h"
+
+#include "codegen/cuda/mapping.h"
+
+namespace graft::cuda {
+
+std::vector<size_t> BlockStage::axesThat(bool reduce) const {
+  std::vector<size_t> axes = stage.axesThat(reduce);
+  std::erase_if(axes, [&](size_t axis) { return axis >= ownAxes || extentOf(axis) == 1; });
+  return axes;
+}
+
+bool follows(const BlockStage& block, const Access& access, const Guard& guard) {
+  return std::ranges::all_of(guard.index.terms(), [&](const Affine::Term& term) {
+    return term.variable >= block.ownAxes || access.dependsOn(term.variable);
+  });
+}
+
+bool BlockStage::zerosSuffice() const {
+  std::vector<Guard> guards = stage.guards;
+  for (size_t axis : axesThat(true))
+    guards.push_back({Affine::variable(axis), extentOf(axis)});
+  return stage.isContraction() && std::ranges::all_of(guards, [&](const Guard& guard) {
+           return follows(*this, stage.term[0].access, guard) ||
+                  follows(*this, stage.term[1].access, guard);
+         });
+}
+
+BlockStage seenFromBlock(const Program& program, const Stage& stage, const Placements& placements,
+                         const Ints& tiles, const std::map<size_t, Placements>& windows) {
+  BlockStage block{stage, stage.axes.size()};
+  for (int64_t count : tiles)
+    block.stage.axes.push_back({count, false});
+  const auto startOf = [&](const Placement& placement) {
+    return placement.dimension
+               ? Affine::variable(block.ownAxes + *placement.dimension) * placement.step -
+                     placement.behind
+               : 0;
+  };
+  Index whole;
+  for (size_t axis = 0; axis < block.ownAxes; ++axis) {
+    const Placement& placement = placements[axis];
+    block.stage.axes[axis].extent = placement.extent;
+    whole.push_back(startOf(placement) + (placement.extent > 1 ? Affine::variable(axis) : 0));
+  }
+
+  block.stage.guards.clear();
+  for (const Guard& guard : stage.guards)
+    block.stage.addGuard(guard.index.substitute(whole), guard.extent);
+  for (size_t axis = 0; axis < block.ownAxes; ++axis)
+    if (!block.stage.rangeOf(whole[axis]).within(stage.axes[axis].extent))
+      (stage.axes[axis].reduces ? block.stage.guards : block.bounds)
+          .push_back({whole[axis], stage.axes[axis].extent});
+  block.stage.forEachAccess([&](Access& access) {
+    const auto window = windows.find(access.buffer);
+    for (size_t d = 0; d < access.index.size(); ++d)
+      access.index[d] = access.index[d].substitute(whole) -
+                        (window != windows.end() ? startOf(window->second[d]) : 0);
+  });
+
+  const Buffer& target = program.buffers[stage.target.buffer];
+  for (size_t d = 0; d < target.dimensions.size(); ++d)
+    for (size_t axis = 0; axis < block.ownAxes; ++axis)
+      if (const Dimension& dimension = target.dimensions[d];
+          stage.target.index[d] == Affine::variable(axis) && dimension.stride == 1 &&
+          dimension.extent == stage.axes[axis].extent && dimension.stored % widestVector == 0)
+        block.paddedAxis = axis;
+  return block;
+}
+
+Affine addressOf(const Buffer& buffer, const Access& access) {
+  Affine address;
+  for (size_t d = 0; d < access.index.size(); ++d)
+    address += access.index[d] * buffer.dimensions[d].stride;
+  return address;
+}
+
+} // namespace graft::cuda

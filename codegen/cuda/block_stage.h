@@ -1,0 +1,50 @@
+#pragma once
+
+#include "codegen/stages/stage.h"
+
+#include <map>
+
+namespace graft::cuda {
+
+/// The part of one axis that a block computes: `extent` points from `tile * step - behind`.
+struct Placement {
+  int64_t extent;
+  std::optional<size_t> dimension; ///< Which tile number that is. With none, the axis is whole.
+  int64_t step = 0, behind = 0;
+
+  auto operator<=>(const Placement&) const = default;
+};
+
+using Placements = std::vector<Placement>;
+
+/// A stage as one block sees it. Its axes count from the block's corner, and are followed by one
+/// variable for each tile number, so an index is still affine and its alignment can be read off.
+struct BlockStage {
+  Stage stage;
+  size_t ownAxes;
+  /// A point that fails one of these lies off the edge of the tensor, and is not computed.
+  std::vector<Guard> bounds;
+  /// The axis along which a vector may be stored past the tensor's end, into its padding.
+  std::optional<size_t> paddedAxis;
+
+  /// The block's own axes that have more than one point.
+  std::vector<size_t> axesThat(bool reduce) const;
+  /// Whether loading zeros keeps every unwanted term out of the sum. It does for a product, unless
+  /// its
+  /// factors are broadcast along the very axes that are guarded.
+  bool zerosSuffice() const;
+  int64_t extentOf(size_t axis) const { return stage.axes[axis].extent; }
+};
+
+/// `tiles` is the count of each tile number. `windows` gives, for each dimension of each buffer in
+/// shared memory, the part that is held there.
+BlockStage seenFromBlock(const Program& program, const Stage& stage, const Placements& placements,
+                         const Ints& tiles, const std::map<size_t, Placements>& windows = {});
+
+/// Whether an access moves with all of a guard's own axes, and so is protected by it.
+bool follows(const BlockStage& block, const Access& access, const Guard& guard);
+
+/// In elements from the start of the buffer.
+Affine addressOf(const Buffer& buffer, const Access& access);
+
+} // namespace graft::cuda

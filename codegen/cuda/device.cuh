@@ -1,0 +1,227 @@
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_runtime.h>
+#include <type_traits>
+
+namespace {
+
+#define GRAFT_DEVICE [[maybe_unused]] __device__ __forceinline__
+
+// Moving numbers. Half precision is only a way to store them: arithmetic is in float.
+
+/// Neighbouring elements, moved by one instruction (or two, past 16 bytes).
+template <typename T, int N>
+struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Pack {
+  T at[N];
+};
+
+template <typename T>
+constexpr bool isHalf = std::is_same_v<T, __half> || std::is_same_v<T, __nv_bfloat16>;
+
+template <typename T>
+GRAFT_DEVICE auto widen(T x) {
+  if constexpr (isHalf<T>)
+    return float(x);
+  else
+    return x;
+}
+
+/// Zero where `inside` is false, and then the address may be anything.
+template <typename T>
+GRAFT_DEVICE auto load(const T* buffer, int offset, bool inside = true) {
+  return inside ? widen(buffer[offset]) : 0;
+}
+
+/// For what other blocks of this launch wrote, which this block's cache knows nothing of.
+template <typename T>
+GRAFT_DEVICE T loadFresh(const volatile T* buffer, int offset, bool inside = true) {
+  return inside ? buffer[offset] : 0;
+}
+
+/// Plain words, since the compiler splits up a copy of a struct of halves.
+template <int Bytes>
+using Words =
+    Pack<std::conditional_t<Bytes % 4 == 0, uint32_t, uint8_t>, Bytes % 4 == 0 ? Bytes / 4 : Bytes>;
+
+template <int N, typename T>
+GRAFT_DEVICE Pack<T, N> loadPack(const T* buffer, int offset, bool inside = true) {
+  using Raw = Words<sizeof(T) * N>;
+  Raw raw = {};
+  if (inside)
+    raw = *reinterpret_cast<const Raw*>(buffer + offset);
+  Pack<T, N> pack;
+  memcpy(static_cast<void*>(&pack), &raw, sizeof raw);
+  return pack;
+}
+
+template <int N, typename T>
+GRAFT_DEVICE void storePack(T* buffer, int offset, const Pack<T, N>& pack) {
+  Words<sizeof(T) * N> raw;
+  memcpy(&raw, &pack, sizeof raw);
+  *reinterpret_cast<decltype(raw)*>(buffer + offset) = raw;
+}
+
+/// Zero from element `count` on.
+template <int N, typename T>
+GRAFT_DEVICE Pack<T, N> keepFirst(int count, Pack<T, N> pack) {
+#pragma unroll
+  for (int i = 0; i < N; ++i)
+    if (i >= count)
+      pack.at[i] = T(0.0F);
+  return pack;
+}
+
+GRAFT_DEVICE bool within(int index, int extent) { return unsigned(index) < unsigned(extent); }
+
+/// The value of the thread whose number differs from this one's by `mask`.
+template <typename T>
+GRAFT_DEVICE T exchange(T x, int mask) {
+  return T(__shfl_xor_sync(0xffffffff, +x, mask));
+}
+
+/// True in just one of the `blocks` that share a counter, once they have all stored their results.
+/// The counter wraps to zero, ready for the next launch.
+GRAFT_DEVICE bool isLastToArrive(uint32_t* counter, uint32_t blocks) {
+  __threadfence();
+  __syncthreads();
+  bool last = false;
+  if (threadIdx.x == 0) {
+    __threadfence();
+    last = atomicInc(counter, blocks - 1) == blocks - 1;
+    __threadfence();
+  }
+  return __syncthreads_or(last) != 0;
+}
+
+/// Lets the next kernel start launching, and waits for the one before to finish.
+GRAFT_DEVICE void followPreviousKernel() {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+  cudaGridDependencySynchronize();
+#endif
+}
+
+// The functions that scalar ops are written in. `max` and `min` give NaN for a NaN.
+
+template <typename T>
+GRAFT_DEVICE T max(T a, T b) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (std::is_same_v<T, float>) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+  } else
+#endif
+    return a > b || a != a ? a : b;
+}
+
+template <typename T>
+GRAFT_DEVICE T min(T a, T b) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (std::is_same_v<T, float>) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+  } else
+#endif
+    return a < b || a != a ? a : b;
+}
+
+template <typename T>
+GRAFT_DEVICE T abs(T a) {
+  if constexpr (std::is_floating_point_v<T>)
+    return std::fabs(a);
+  else if constexpr (std::is_signed_v<T>)
+    return a < 0 ? T(0 - uint64_t(a)) : a;
+  else
+    return a;
+}
+
+template <typename T>
+GRAFT_DEVICE T divide(T a, T b) {
+  if constexpr (std::is_floating_point_v<T>)
+    return a / b;
+  else if (std::is_signed_v<T> && b == T(-1))
+    return T(0 - uint64_t(a));
+  else
+    return b == 0 ? T(0) : T(a / b);
+}
+
+template <typename T>
+GRAFT_DEVICE T select(bool condition, T a, T b) {
+  return condition ? a : b;
+}
+
+using std::erf;
+using std::exp;
+using std::floor;
+using std::log;
+using std::pow;
+using std::sqrt;
+using std::tanh;
+
+/// Truncates, saturates, and gives 0 for NaN.
+template <typename To, typename From>
+GRAFT_DEVICE To toInteger(From x) {
+  constexpr int bits = 8 * sizeof(To) - (std::is_signed_v<To> ? 1 : 0);
+  constexpr To largest = To(~uint64_t(0) >> (64 - bits));
+  constexpr From pastLargest = From(2) * From(uint64_t(1) << (bits - 1));
+  if (!(x < pastLargest))
+    return x != x ? To(0) : largest;
+  return To(max(x, std::is_signed_v<To> ? -pastLargest : From(0)));
+}
+
+// Tensor cores.
+
+template <typename T>
+GRAFT_DEVICE void mma(float (&d)[4], const uint32_t (&a)[4], const uint32_t (&b)[2]) {
+  // clang-format off
+  if constexpr (std::is_same_v<T, __half>)
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+  else
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+  // clang-format on
+}
+
+/// All that sm_75 has.
+template <typename T>
+GRAFT_DEVICE void mma(float (&d)[4], const uint32_t (&a)[2], const uint32_t (&b)[1]) {
+  // clang-format off
+  asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};" : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(b[0]));
+  // clang-format on
+}
+
+/// Adds 32 terms to each sum of a warp's tile, `Depth` to an instruction.
+///
+/// Thread t holds terms 8 (t % 4) onwards of rows t / 4, t / 4 + 8, ... and of one column in each
+/// eight. That is not the order in which the instruction numbers its terms, but a sum does not care
+/// as long as both factors agree, and it lets a thread fetch its share in one load.
+template <int Depth, typename T, int RowTiles, int ColumnTiles>
+GRAFT_DEVICE void multiplyTiles(float (&sums)[RowTiles][ColumnTiles][4],
+                                const Pack<T, 8> (&rows)[2 * RowTiles],
+                                const Pack<T, 8> (&columns)[ColumnTiles]) {
+  constexpr int words = Depth / 8;
+  uint32_t rowWords[2 * RowTiles][4], columnWords[ColumnTiles][4];
+  memcpy(rowWords, rows, sizeof rowWords);
+  memcpy(columnWords, columns, sizeof columnWords);
+#pragma unroll
+  for (int first = 0; first < 4; first += words)
+#pragma unroll
+    for (int m = 0; m < RowTiles; ++m)
+#pragma unroll
+      for (int n = 0; n < ColumnTiles; ++n) {
+        uint32_t a[2 * words], b[words];
+#pragma unroll
+        for (int i = 0; i < words; ++i) {
+          a[2 * i] = rowWords[2 * m][first + i];
+          a[2 * i + 1] = rowWords[2 * m + 1][first + i];
+          b[i] = columnWords[n][first + i];
+        }
+        mma<T>(sums[m][n], a, b);
+      }
+}
+
+#undef GRAFT_DEVICE
+
+} // namespace

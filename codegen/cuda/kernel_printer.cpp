@@ -1,0 +1,166 @@
+#include "codegen/cuda/kernel_printer.h"
+
+#include "codegen/cuda/stage_printer.h"
+
+#include <set>
+
+namespace graft::cuda {
+namespace {
+
+/// Threads that a multiprocessor is asked to hold, which leaves each 128 registers.
+constexpr int64_t residentThreads = 512;
+
+std::string describe(const Launch::Step& step) {
+  const auto sizes = [&](const std::vector<size_t>& axes) {
+    std::vector<int64_t> extents;
+    extents.reserve(axes.size());
+    for (size_t axis : axes)
+      extents.push_back(step.block.extentOf(axis));
+    return extents.empty() ? "1" : fmt::format("{}", fmt::join(extents, "x"));
+  };
+  const Stage& stage = step.block.stage;
+  const Mapping& mapping = step.mapping;
+  std::string text = fmt::format("b{}: {} results", stage.target.buffer, sizes(mapping.resultAxes));
+  if (!stage.term.empty())
+    text += fmt::format(", each the {} of {} {}", toString(stage.combiner),
+                        sizes(mapping.reductionAxes), stage.isContraction() ? "products" : "terms");
+  if (mapping.tensorCores)
+    return text + fmt::format("; {}x{} to a warp, on tensor cores", tileRows * mapping.rowTiles,
+                              tileColumns * mapping.columnTiles);
+  return text +
+         fmt::format("; {}x{} to {}", mapping.height, mapping.width,
+                     mapping.split > 1 ? fmt::format("{} threads", mapping.split) : "a thread");
+}
+
+class KernelPrinter {
+public:
+  KernelPrinter(const Launch& launch, const Machine& machine)
+      : launch_(launch), machine_(machine) {}
+
+  std::string print(std::string_view name) {
+    source_.line("__global__ __launch_bounds__({}, {}) void {}(", launch_.threads,
+                 residentThreads / launch_.threads, name);
+    source_.block(fmt::format("    {})", fmt::join(parameters(), ", ")), [&] {
+      printPrologue();
+      for (auto step = launch_.steps.begin(); step != launch_.steps.end();) {
+        const auto end = std::find_if(step, launch_.steps.end(), [&](const Launch::Step& next) {
+          return next.phase != step->phase;
+        });
+        printPhase({step, end});
+        step = end;
+      }
+    });
+    return source_.text();
+  }
+
+private:
+  /// Only weights are `__restrict__`: the compiler may move such a load ahead of the wait for the
+  /// kernel before.
+  std::vector<std::string> parameters() const {
+    std::vector<std::string> all;
+    for (size_t number = 0; number < launch_.buffers.size(); ++number) {
+      const Buffer& buffer = launch_.buffers[number];
+      const bool written = number == launch_.counters ||
+                           std::ranges::any_of(launch_.steps, [&](const Launch::Step& step) {
+                             return step.block.stage.target.buffer == number;
+                           });
+      if (buffer.place != Buffer::Place::Scratch)
+        all.push_back(fmt::format("{}{}* {}b{}", written ? "" : "const ", typeName(buffer.dtype),
+                                  buffer.place == Buffer::Place::Constant ? "__restrict__ " : "",
+                                  number));
+    }
+    return all;
+  }
+
+  void printPrologue() {
+    for (size_t number = 0; number < launch_.buffers.size(); ++number)
+      if (const Buffer& buffer = launch_.buffers[number]; buffer.place == Buffer::Place::Scratch)
+        source_.line("__shared__ __align__(16) {} b{}[{}];", typeName(buffer.dtype), number,
+                     buffer.elements);
+    const Ints divisors = rowMajorStrides(launch_.grid);
+    for (size_t d = 0; d < launch_.grid.size(); ++d)
+      source_.line("const int tile{} = blockIdx.x{}{};", d,
+                   divisors[d] > 1 ? fmt::format(" / {}", divisors[d]) : "",
+                   d > 0 ? fmt::format(" % {}", launch_.grid[d]) : "");
+    source_.line("followPreviousKernel();");
+  }
+
+  void printPhase(std::span<const Launch::Step> steps) {
+    const auto printSteps = [&] {
+      for (const Launch::Step& step : steps)
+        printStep(step);
+    };
+    if (steps[0].phase == Phase::Sweep) {
+      synchronise();
+      return source_.block(fmt::format("for (int tile{0} = 0; tile{0} < {1}; ++tile{0})",
+                                       launch_.grid.size(), launch_.sweeps),
+                           [&] {
+                             printSteps();
+                             synchronise();
+                           });
+    }
+    if (steps[0].phase == Phase::Last) {
+      source_.line("");
+      source_.line("if (!isLastToArrive(b{0} + blockIdx.x / {1}, {1}))", *launch_.counters,
+                   launch_.grid.back());
+      source_.line("  return;");
+      read_.clear();
+      written_.clear();
+    }
+    printSteps();
+  }
+
+  void synchronise() {
+    source_.line("__syncthreads();");
+    read_.clear();
+    written_.clear();
+  }
+
+  void printStep(const Launch::Step& step) {
+    const Stage& stage = step.block.stage;
+    const auto wasWritten = [&](const Access* load) { return written_.contains(load->buffer); };
+    if (read_.contains(stage.target.buffer) || std::ranges::any_of(stage.loads(), wasWritten))
+      synchronise();
+    written_.insert(stage.target.buffer);
+    for (const Access* load : stage.loads())
+      read_.insert(load->buffer);
+
+    source_.line("");
+    source_.line("// {}", describe(step));
+    StagePrinter printer(source_, launch_, step);
+    if (step.mapping.tensorCores)
+      printForTensorCores(printer, machine_.precision, machine_.gpu.capability >= 80 ? 16 : 8);
+    else
+      printForThreads(printer);
+  }
+
+  const Launch& launch_;
+  const Machine& machine_;
+  Source source_;
+  std::set<size_t> read_, written_; ///< Buffers, since the last barrier.
+};
+
+} // namespace
+
+std::string printKernel(const Launch& launch, std::string_view name, const Machine& machine) {
+  return KernelPrinter(launch, machine).print(name);
+}
+
+std::string printPlan(const Launch& launch) {
+  int64_t sharedBytes = 0;
+  for (const Buffer& buffer : launch.buffers)
+    sharedBytes += buffer.place == Buffer::Place::Scratch ? buffer.bytes() : 0;
+  std::string text = fmt::format("launch: grid {}, {} threads, {} bytes shared\n",
+                                 toString(launch.grid), launch.threads, sharedBytes);
+  for (const Launch::Step& step : launch.steps) {
+    const bool shared =
+        launch.buffers[step.block.stage.target.buffer].place == Buffer::Place::Scratch;
+    const std::string when = step.phase == Phase::Sweep  ? fmt::format("{} times: ", launch.sweeps)
+                             : step.phase == Phase::Last ? "last block: "
+                                                         : "";
+    text += fmt::format("  {}{} {}\n", when, shared ? "shared" : "global", describe(step));
+  }
+  return text;
+}
+
+} // namespace graft::cuda

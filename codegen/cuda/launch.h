@@ -1,0 +1,40 @@
+#pragma once
+
+#include "codegen/cuda/mapping.h"
+
+namespace graft::cuda {
+
+enum class Phase : uint8_t {
+  Once,
+  Sweep, ///< Repeated with its neighbours, for each value of the last tile number.
+  Last,  ///< Only in the last to finish of the blocks that share a reduction.
+};
+
+/// One `__global__` function. Each block computes one tile of every stage, and keeps what passes
+/// between them in shared memory.
+struct Launch {
+  struct Step {
+    BlockStage block;
+    Mapping mapping;
+    Phase phase;
+  };
+
+  std::vector<Buffer> buffers;
+  std::vector<Step> steps;
+  /// The count of each tile number, outermost first; then `sweeps`, if that is more than one.
+  Ints grid;
+  int64_t sweeps = 1;
+  int64_t threads;
+  /// With steps in the last phase: one counter for each run of blocks along the grid's last
+  /// dimension.
+  std::optional<size_t> counters;
+  /// For each buffer outside shared memory, in order: which of the program's it is.
+  std::vector<size_t> arguments;
+
+  int64_t blocks() const { return elementCount(grid); }
+};
+
+/// Adds to `program` the buffers that the launches need.
+std::vector<Launch> planLaunches(Program& program, const Machine& machine);
+
+} // namespace graft::cuda

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "codegen/cuda/block_stage.h"
+#include "codegen/target.h"
+
+namespace graft::cuda {
+
+constexpr int64_t warpThreads = 32;
+/// In elements: 16 bytes of halves.
+constexpr int64_t widestVector = 8;
+/// Of one tensor-core step of a warp.
+constexpr int64_t tileRows = 16, tileColumns = 8, tileDepth = 32;
+
+/// How a block's threads share out a stage.
+struct Mapping {
+  /// Outermost first. Neighbouring threads take neighbouring points of the last result axis, a
+  /// vector each.
+  std::vector<size_t> resultAxes, reductionAxes;
+
+  // Each thread has its own results: `height` vectors of `width`, along the last two axes.
+  int64_t width = 1, height = 1;
+  /// Terms that are loaded together, along the last reduction axis.
+  int64_t run = 1;
+  /// Neighbouring threads that share each result's terms, and add their sums up by shuffles.
+  int64_t split = 1;
+
+  // Or each warp has a tile on the tensor cores. The last result axis gives its columns, and the
+  // `rowAxes` before it, flattened, give its rows.
+  bool tensorCores = false;
+  size_t rowAxes = 0;
+  size_t columnFactor = 1; ///< Which of the term's two loads varies with the column.
+  int64_t rowTiles = 1, columnTiles = 1;
+
+  /// Passes of the reduction's loop that are unrolled, so that their loads are in flight together.
+  int64_t unroll = 1;
+
+  /// Modelled cycles: from start to finish for a block alone, and for which it keeps its
+  /// multiprocessor busy.
+  double latency = 0, busy = 0;
+
+  /// Whether a constant factor is best stored with its terms together, or with its results.
+  bool readsAlongReduction() const { return tensorCores || (width == 1 && (run > 1 || split > 1)); }
+};
+
+struct Machine {
+  Gpu gpu;
+  DType precision;
+};
+
+/// Assumes that constant factors will be packed to suit it.
+Mapping chooseMapping(const Program& program, const BlockStage& block, int64_t threads,
+                      const Machine& machine);
+
+/// The last reduction axis, as the tensor cores step through it: in whole vectors unless it is
+/// short.
+int64_t paddedRun(int64_t extent);
+
+} // namespace graft::cuda

@@ -1,0 +1,218 @@
+#include "codegen/cuda/stage_printer.h"
+
+namespace graft::cuda {
+namespace {
+
+/// Whether `index` is a multiple of `lanes.count` at the first lane of every vector.
+bool isAligned(const Affine& index, const Lanes& lanes) {
+  return index.constant() % lanes.count == 0 &&
+         std::ranges::all_of(index.terms(), [&](const Affine::Term& term) {
+           return term.variable == lanes.axis || term.factor % lanes.count == 0;
+         });
+}
+
+std::vector<Lanes> with(std::vector<Lanes> outer, const Lanes& inner) {
+  outer.push_back(inner);
+  return outer;
+}
+
+} // namespace
+
+StagePrinter::StagePrinter(Source& source, const Launch& launch, const Launch::Step& step)
+    : source(source), launch(launch), step(step), stage(step.block.stage) {}
+
+void StagePrinter::decode(const std::string& flat, const std::vector<size_t>& axes,
+                          const Ints& counts, const Ints& scales) {
+  const Ints divisors = rowMajorStrides(counts);
+  std::vector<std::string> declarations;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    std::string value = flat;
+    if (divisors[i] > 1)
+      value += fmt::format(" / {}", divisors[i]);
+    if (i > 0)
+      value += fmt::format(" % {}", counts[i]);
+    if (scales[i] > 1)
+      value += fmt::format(" * {}", scales[i]);
+    declarations.push_back(fmt::format("i{} = {}", axes[i], i > 0 && counts[i] == 1 ? "0" : value));
+  }
+  if (!axes.empty())
+    source.line("const int {};", fmt::join(declarations, ", "));
+}
+
+std::string StagePrinter::spell(const Affine& index, const std::vector<Lanes>& lanes) const {
+  std::string text;
+  const auto add = [&](int64_t factor, const std::string& name) {
+    text += text.empty() ? (factor < 0 ? "-" : "") : (factor < 0 ? " - " : " + ");
+    const int64_t size = std::abs(factor);
+    text += name.empty() ? std::to_string(size)
+            : size == 1  ? name
+                         : fmt::format("{} * {}", size, name);
+  };
+  for (const Affine::Term& term : index.terms()) {
+    const size_t own = step.block.ownAxes;
+    add(term.factor, term.variable < own ? fmt::format("i{}", term.variable)
+                                         : fmt::format("tile{}", term.variable - own));
+    for (const Lanes& lane : lanes)
+      if (lane.axis == term.variable && lane.count > 1)
+        add(term.factor, lane.index());
+  }
+  if (index.constant() != 0 || text.empty())
+    add(index.constant(), "");
+  return text;
+}
+
+std::vector<Guard> StagePrinter::guardsOf(const Access& access) const {
+  const bool inTerm = std::ranges::any_of(
+      stage.term, [&](const Operation& load) { return &load.access == &access; });
+  std::vector<Guard> guards = step.block.bounds;
+  if (inTerm)
+    guards.insert(guards.end(), stage.guards.begin(), stage.guards.end());
+  guards.insert(guards.end(), overruns_.begin(), overruns_.end());
+  std::erase_if(guards, [&](const Guard& guard) { return !follows(step.block, access, guard); });
+  return guards;
+}
+
+std::string StagePrinter::condition(const std::vector<Guard>& guards,
+                                    const std::vector<Lanes>& lanes) const {
+  std::vector<std::string> tests;
+  for (const Guard& guard : guards) {
+    const std::string index = spell(guard.index, lanes);
+    const std::string test = stage.rangeOf(guard.index).low < 0
+                                 ? fmt::format("within({}, {})", index, guard.extent)
+                                 : fmt::format("{} < {}", index, guard.extent);
+    if (std::ranges::find(tests, test) == tests.end())
+      tests.push_back(test);
+  }
+  return fmt::format("{}", fmt::join(tests, " && "));
+}
+
+std::string StagePrinter::termCondition(const std::vector<Lanes>& lanes) const {
+  return condition(stage.guards, lanes);
+}
+
+std::string StagePrinter::arguments(const Access& access, const std::vector<Lanes>& lanes) const {
+  const std::string inside = condition(guardsOf(access), lanes);
+  return fmt::format("b{}, {}{}", access.buffer,
+                     spell(addressOf(launch.buffers[access.buffer], access), lanes),
+                     inside.empty() ? "" : ", " + inside);
+}
+
+bool StagePrinter::isFresh(const Access& access) const {
+  return step.phase == Phase::Last && &access == &stage.term[0].access;
+}
+
+std::optional<std::vector<Guard>> StagePrinter::cutsOfVector(const Access& access,
+                                                             const Lanes& lanes) const {
+  const Buffer& buffer = launch.buffers[access.buffer];
+  const Affine address = addressOf(buffer, access);
+  // The caller promises no alignment.
+  if (lanes.count == 1 || buffer.exact || isFresh(access) || address.factorOf(*lanes.axis) != 1 ||
+      !isAligned(address, lanes))
+    return std::nullopt;
+  std::vector<Guard> cuts;
+  for (const Guard& guard : guardsOf(access)) {
+    const int64_t factor = guard.index.factorOf(*lanes.axis);
+    if (factor != 0 && (factor != 1 || !isAligned(guard.index, lanes)))
+      return std::nullopt;
+    if (factor != 0 && guard.extent % lanes.count != 0)
+      cuts.push_back(guard);
+  }
+  return cuts;
+}
+
+std::optional<std::string> StagePrinter::loadVector(const Access& access, const Lanes& lanes,
+                                                    const std::vector<Lanes>& outer) const {
+  const std::optional<std::vector<Guard>> cuts = cutsOfVector(access, lanes);
+  if (!cuts)
+    return std::nullopt;
+  std::string text = fmt::format("loadPack<{}>({})", lanes.count, arguments(access, outer));
+  // Spare results are thrown away, but spare terms would be added in.
+  if (stage.axes[*lanes.axis].reduces)
+    for (const Guard& cut : *cuts)
+      text = fmt::format("keepFirst({}, {})", spell(Affine(cut.extent) - cut.index, outer), text);
+  return text;
+}
+
+std::string StagePrinter::loadElement(const Operation& load,
+                                      const std::vector<Lanes>& lanes) const {
+  return fmt::format("{}({})", isFresh(load.access) ? "loadFresh" : "load",
+                     arguments(load.access, lanes));
+}
+
+void StagePrinter::loadVectors(const Expression& expression, const Lanes& lanes,
+                               const std::vector<Lanes>& outer, Loaded& loaded) {
+  for (size_t number = 0; number < expression.size(); ++number) {
+    if (expression[number].kind != Operation::Kind::Load || loaded.contains(number))
+      continue;
+    if (const std::optional<std::string> vector =
+            loadVector(expression[number].access, lanes, outer)) {
+      const std::string name = freshName('x');
+      source.line("const auto {} = {};", name, *vector);
+      loaded[number] = fmt::format("widen({}.at[{}])", name, lanes.index());
+    }
+  }
+}
+
+std::string StagePrinter::evaluate(const Expression& expression, const std::vector<Lanes>& lanes,
+                                   const Loaded& loaded, const std::string& reduced) {
+  std::vector<std::string> values;
+  for (const Operation& operation : expression) {
+    std::vector<std::string> operands;
+    for (size_t operand : operation.operands)
+      operands.push_back(values[operand]);
+    const DType from =
+        operands.empty() ? operation.dtype : expression[operation.operands.back()].dtype;
+    std::string value;
+    switch (operation.kind) {
+    case Operation::Kind::Literal:
+      values.push_back(literalOf(operation.literal));
+      continue;
+    case Operation::Kind::Reduced:
+      values.push_back(reduced);
+      continue;
+    case Operation::Kind::Load:
+      value =
+          loaded.contains(values.size()) ? loaded.at(values.size()) : loadElement(operation, lanes);
+      break;
+    case Operation::Kind::Cast:
+      value = castOf(operands[0], from, operation.dtype);
+      break;
+    case Operation::Kind::Apply:
+      value = formulaOf(operation.op, from, operands);
+    }
+    values.push_back(freshName('t'));
+    source.line("const {} {} = {};", computedTypeName(operation.dtype), values.back(), value);
+  }
+  return values.back();
+}
+
+void StagePrinter::finish(const Lanes& lanes, const std::vector<Lanes>& outer,
+                          const std::string& reduced) {
+  const Access& target = stage.target;
+  const Buffer& buffer = launch.buffers[target.buffer];
+  const std::optional<std::vector<Guard>> cuts = cutsOfVector(target, lanes);
+  const bool asVector = cuts && (cuts->empty() || step.block.paddedAxis == lanes.axis);
+  const std::vector<Lanes> all = with(outer, lanes);
+  const std::string_view type = typeName(buffer.dtype);
+
+  Loaded loaded;
+  loadVectors(stage.value, lanes, outer, loaded);
+  if (asVector)
+    source.line("Pack<{}, {}> results;", type, lanes.count);
+  source.unrolled(lanes.index(), lanes.count, [&] {
+    const std::string value =
+        fmt::format("{}({})", type, evaluate(stage.value, all, loaded, reduced));
+    if (asVector)
+      return source.line("results.at[{}] = {};", lanes.index(), value);
+    source.when(condition(guardsOf(target), all), [&] {
+      source.line("b{}[{}] = {};", target.buffer, spell(addressOf(buffer, target), all), value);
+    });
+  });
+  if (asVector)
+    source.when(condition(guardsOf(target), outer), [&] {
+      source.line("storePack(b{}, {}, results);", target.buffer,
+                  spell(addressOf(buffer, target), outer));
+    });
+}
+
+} // namespace graft::cuda
