@@ -1,4 +1,6 @@
 BIN := .deps/venv/bin
+# Where tools/bootstrap puts nvcc, if the machine has none.
+CUDA_BIN := $(CURDIR)/.deps/cuda/nvidia/cu13/bin
 
 .PHONY: all configure demo test test-dependencies lint bench
 .NOTPARALLEL:
@@ -20,7 +22,7 @@ demo: all
 
 test: test-dependencies configure
 	$(BIN)/cmake --build --preset default
-	$(BIN)/ctest --preset default --parallel $(shell nproc)
+	PATH="$(CUDA_BIN):$$PATH" $(BIN)/ctest --preset default --parallel $(shell nproc)
 
 # Some sources include generated headers, so the build comes first.
 lint: test-dependencies all

@@ -47,7 +47,7 @@ LibraryImage compileToImage(Module module, const CompileOptions& options) {
 }
 
 void compile(Module module, const std::filesystem::path& folder, const CompileOptions& options) {
-  writeLibrary(compileToImage(std::move(module), options), folder);
+  writeLibrary(compileToImage(module, options), folder, &module);
 }
 
 std::string listKernels(Module module, const CompileOptions& options, Listing listing) {

@@ -4,3 +4,4 @@ graft_library(graft_loader loader.cpp manifest.cpp)
 target_link_libraries(graft_loader PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 add_subdirectory(embedded)
+add_subdirectory(cuda)

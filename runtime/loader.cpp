@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -76,15 +77,41 @@ fs::path findManifest(const fs::path& path) {
 Manifest readManifest(const fs::path& path) {
   std::string text = readFile(path);
   try {
-    return parseManifest(text);
+    Manifest manifest = parseManifest(text);
+    if (manifest.architecture == Manifest::cuda && checksumOf(manifest, "") != manifest.checksum)
+      refuse("it is damaged");
+    return manifest;
   } catch (const std::runtime_error& error) {
     refuse("{} cannot be used: {}; compile the model again", path.string(), error.what());
   }
 }
 
+/// The section headers are the last thing in a shared library.
+bool isWholeElfFile(std::string_view bytes) {
+  Elf64_Ehdr header{};
+  bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
+  return bytes.starts_with(ELFMAG) && bytes.size() >= sizeof header &&
+         header.e_shoff <= bytes.size() &&
+         size_t{header.e_shnum} * header.e_shentsize <= bytes.size() - header.e_shoff;
+}
+
+std::string readCudaLibrary(const fs::path& path) {
+  if (std::error_code ignored; !fs::exists(path, ignored))
+    refuse("{} has not been built; that takes the CUDA toolkit's nvcc, on the PATH or named in "
+           "NVCC, when compiling "
+           "the model or running `make` in its folder",
+           path.filename().string());
+  std::string bytes = readFile(path);
+  if (!isWholeElfFile(bytes))
+    refuse("{} is cut short or is not a library; compile the model again", path.string());
+  return bytes;
+}
+
 /// The dynamic linker trusts what it maps, so a cut or foreign file must not reach it.
 std::string readCheckedLibrary(const fs::path& manifestPath, const Manifest& manifest) {
   fs::path path = sharedLibraryBeside(manifestPath);
+  if (manifest.architecture == Manifest::cuda)
+    return readCudaLibrary(path);
   std::string bytes = readFile(path);
   if (std::ssize(bytes) != manifest.libraryBytes)
     refuse("{} is cut short or does not belong with {}: it has {} bytes, not {}; compile the model "
@@ -93,7 +120,7 @@ std::string readCheckedLibrary(const fs::path& manifestPath, const Manifest& man
   if (checksumOf(manifest, bytes) != manifest.checksum)
     refuse("{} does not belong with {}, or one of them is damaged; compile the model again",
            path.string(), manifestPath.filename().string());
-  if (manifest.architecture != hostArchitecture)
+  if (!isForThisProcessor(manifest))
     refuse("{} is for {} and this machine is {}; compile with --target host to run it here",
            path.string(), manifest.architecture, hostArchitecture);
   return bytes;
@@ -144,10 +171,21 @@ std::vector<void*> checkedArguments(const Manifest& manifest, size_t index,
 
 } // namespace
 
+Manifest loadManifest(const fs::path& path) { return readManifest(findManifest(path)); }
+
+bool isForThisProcessor(const Manifest& manifest) {
+  return manifest.architecture == hostArchitecture;
+}
+
 struct LoadedLibrary::Mapping {
   explicit Mapping(const fs::path& path)
       : manifest(readManifest(path)),
-        object(sharedLibraryBeside(path).filename(), readCheckedLibrary(path, manifest)) {}
+        object(sharedLibraryBeside(path).filename(), readCheckedLibrary(path, manifest)) {
+    if (manifest.architecture == Manifest::cuda &&
+        function<uint32_t()>("checksum")() != manifest.checksum)
+      refuse("{} does not belong with {}; compile the model again",
+             sharedLibraryBeside(path).string(), path.filename().string());
+  }
 
   template <typename Signature>
   Signature* function(std::string_view suffix) const {

@@ -9,6 +9,10 @@
 
 namespace graft {
 
+/// The manifest of a folder that `graft compile` wrote, whatever its target.
+Manifest loadManifest(const std::filesystem::path& path);
+bool isForThisProcessor(const Manifest& manifest);
+
 /// A folder that `graft compile` wrote, loaded into this process. Copies share one mapping.
 /// Every failure here is a `std::runtime_error` with a message for the user.
 class LoadedLibrary {

@@ -48,6 +48,7 @@ void forEachField(MaybeConst<Manifest> auto& manifest, auto visit) {
   visit("name", manifest.name);
   visit("target", manifest.target);
   visit("architecture", manifest.architecture);
+  visit("precision", manifest.precision);
   visit("variants", manifest.variants);
   visit("workspace_bytes", manifest.workspaceBytes);
   visit("weight_bytes", manifest.weightBytes);

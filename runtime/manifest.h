@@ -32,18 +32,22 @@ struct Manifest {
     std::vector<Kernel> kernels;
   };
 
+  static constexpr std::string_view cuda = "cuda";
+
   std::string name;
   std::string target;
-  std::string architecture;          ///< `x86_64` or `aarch64`.
-  std::vector<std::string> variants; ///< Fastest first.
+  std::string architecture; ///< `x86_64`, `aarch64` or `cuda`.
+  std::string precision;
+  std::vector<std::string> variants; ///< Fastest first. For CUDA, one such as `sm_87`.
   int64_t workspaceBytes = 0;        ///< For one thread.
   int64_t weightBytes = 0;
   std::vector<Entry> entries;
-  int64_t libraryBytes = 0; ///< Of `libNAME.so`.
+  int64_t libraryBytes = 0; ///< Of `libNAME.so`; 0 for CUDA.
   uint32_t checksum = 0;
 };
 
-/// What `manifest.checksum` should be: a CRC-32 that ties the other fields to `libNAME.so`.
+/// What `manifest.checksum` should be: a CRC-32 that ties the other fields to `libNAME.so`. A CUDA
+/// library may be built later, so its bytes are left out, and it holds the checksum instead.
 uint32_t checksumOf(Manifest manifest, std::string_view sharedLibrary);
 
 /// Whether the first hundred bytes of a file mark it as a manifest.

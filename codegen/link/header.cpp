@@ -2,6 +2,7 @@
 
 #include "codegen/link/names.h"
 #include "compiler/error.h"
+#include "runtime/cuda/status.h"
 #include "runtime/embedded/status.h"
 #include "runtime/embedded/workspace.h"
 
@@ -12,9 +13,43 @@
 namespace graft {
 namespace {
 
+/// The parts of the header that depend on the kind of library. `NAME` stands for its name.
+struct Wording {
+  std::string_view linking, context, creating, running, profiling, ownCalls;
+};
+
+constexpr Wording cpuWording = {
+    .linking = "-lm -lpthread",
+    .context = "A workspace and its threads.",
+    .creating =
+        "`threads` includes the caller; 0 means one for each processor that the caller may use.",
+    .running = "Running never allocates.",
+    .profiling = "The same, also writing the time that each of the entry's steps took."};
+
+constexpr Wording cudaWording = {
+    .linking = "the CUDA runtime (as nvcc does)",
+    .context = "The model on one GPU.",
+    .creating = "Uploads the weights to the current device. `threads` is ignored, and the "
+                "workspace is on the host.",
+    .running =
+        R"(A call on host pointers returns when its outputs are written. A _device call takes device
+   pointers and a cudaStream_t of the context's device, and returns once the work is queued. Calls on
+   one context run in the order that they were made, whatever their streams, except that whoever
+   captures a call into a graph must order that graph's launches. A status above NAME_ERROR_CUDA is
+   that plus a cudaError_t.)",
+    .profiling = "The same, but launching the entry's steps one by one, and writing the time that "
+                 "each took.",
+    .ownCalls = R"(
+/* NAME_call on device pointers. */
+int NAME_call_device(NAME_context *context, int entry, void *const *arguments, void *stream);
+
+/* The checksum in the NAME.json that belongs with this library. */
+uint32_t NAME_checksum(void);
+)"};
+
 constexpr std::string_view headerTemplate =
     R"(/* {name}: a neural network compiled by Graft for {target}.
-   Link lib{name}.so, or lib{name}.a with -lm -lpthread. */
+   Link lib{name}.so, or lib{name}.a with {linking}. */
 #ifndef {guard}
 #define {guard}
 
@@ -28,29 +63,29 @@ extern "C" {{
 /* Calls that can fail return one of these. */
 {statuses}
 {maxThreads}
-/* A workspace and its threads. Contexts are independent; each runs one call at a time. */
+/* {contextText} Contexts are independent; each runs one call at a time. */
 typedef struct {context} {context};
 
 /* The memory that a context needs, or 0 if the number of threads is refused. */
 size_t {name}_workspace_bytes(int threads);
 
-/* `threads` includes the caller; 0 means one for each processor that the caller may use.
+/* {creating}
    `workspace` is NULL, to have one allocated, or {name}_workspace_bytes(threads) bytes of any
    alignment and content, which the context owns until it is destroyed. */
 int {name}_create({context} **context, int threads, void *workspace);
 
-/* Ends the threads. The context must not be running; NULL is ignored. */
+/* Frees what the context holds. The context must not be running; NULL is ignored. */
 void {name}_destroy({context} *context);
 
-/* Tensors are dense and row-major, and outputs must not overlap other tensors. Running never
-   allocates. */
+/* Tensors are dense and row-major, and outputs must not overlap other tensors.
+   {running} */
 {entries}
 /* Any entry, by its index. `arguments` are its inputs and then its outputs. */
 int {name}_call({context} *context, int entry, void *const *arguments);
 
-/* The same, also writing the time that each of the entry's steps took. */
+/* {profiling} */
 int {name}_profile({context} *context, int entry, void *const *arguments, uint64_t *nanoseconds);
-
+{ownCalls}
 /* The threads that a context runs on, and the instruction set chosen for it. */
 int {name}_threads(const {context} *context);
 const char *{name}_variant(const {context} *context);
@@ -65,45 +100,33 @@ const char *{name}_error_string(int status);
 #endif
 )";
 
-std::string cType(DType dtype) {
-  if (dtype == DType::F32)
-    return "float";
-  if (dtype == DType::F64)
-    return "double";
-  // C99 has no 16-bit floats, so they travel as their bits.
-  return fmt::format("{}int{}_t", isSignedInteger(dtype) ? "" : "u", 8 * byteWidth(dtype));
-}
-
-/// Escapes whatever could end or nest a comment, join lines, form a trigraph or not be ASCII.
-std::string commentText(std::string_view text) {
-  std::string result;
-  for (unsigned char c : text) {
-    if (c < ' ' || c > '~' || c == '*' || c == '?' || c == '\\' || c == '"')
-      result += fmt::format("\\x{:02x}", c);
-    else
-      result += static_cast<char>(c);
-  }
-  return result;
-}
-
 class HeaderPrinter {
 public:
-  explicit HeaderPrinter(const LibraryImage& image) : image(image) {}
+  explicit HeaderPrinter(const LibraryImage& image)
+      : image(image), isCuda(image.target.architecture == Architecture::Cuda) {}
 
   std::string print() {
     std::string statuses;
 #define GRAFT_DEFINE(name, code, text) statuses += define(#name, code, " /* " text " */");
     GRAFT_STATUSES(GRAFT_DEFINE)
+    if (isCuda) {
+      GRAFT_CUDA_STATUSES(GRAFT_DEFINE)
+    }
 #undef GRAFT_DEFINE
+    const Wording& wording = isCuda ? cudaWording : cpuWording;
+    const auto named = [&](std::string_view text) { return replaceAll(text, "NAME", image.name); };
     std::string entries;
     for (size_t index = 0; index < image.entries.size(); ++index)
       entries += printEntry(index);
-    return fmt::format(headerTemplate, fmt::arg("name", image.name),
-                       fmt::arg("target", commentText(image.target.name)),
-                       fmt::arg("guard", declare("GRAFT_H")),
-                       fmt::arg("context", declare("context")), fmt::arg("statuses", statuses),
-                       fmt::arg("maxThreads", define("MAX_THREADS", GraftMaxThreads)),
-                       fmt::arg("entries", entries));
+    return fmt::format(
+        headerTemplate, fmt::arg("name", image.name),
+        fmt::arg("target", commentText(image.target.name)), fmt::arg("guard", declare("GRAFT_H")),
+        fmt::arg("context", declare("context")), fmt::arg("statuses", statuses),
+        fmt::arg("maxThreads", define("MAX_THREADS", GraftMaxThreads)),
+        fmt::arg("entries", entries), fmt::arg("linking", wording.linking),
+        fmt::arg("contextText", wording.context), fmt::arg("creating", wording.creating),
+        fmt::arg("running", named(wording.running)), fmt::arg("profiling", wording.profiling),
+        fmt::arg("ownCalls", named(wording.ownCalls)));
   }
 
 private:
@@ -132,8 +155,9 @@ private:
     std::string macros = define(entry.name + "_ENTRY", static_cast<int64_t>(index));
     macros += define(entry.name + "_STEPS", std::ssize(entry.steps));
     std::string comment = fmt::format("/* Entry \"{}\".", entry.name);
-    std::string signature =
-        fmt::format("int {}({}_context *context", declare(entry.name), image.name);
+    std::string signature = fmt::format("{}_context *context", image.name);
+    if (isCuda)
+      uniqueParameter(entry.name, "stream");
 
     auto add = [&](const LibraryImage::Tensor& tensor, std::string_view role,
                    std::string_view qualifier) {
@@ -150,10 +174,15 @@ private:
       add(tensor, "input", "const ");
     for (const LibraryImage::Tensor& tensor : entry.outputs)
       add(tensor, "output", "");
-    return fmt::format("\n{} */\n{});\n{}", comment, signature, macros);
+    std::string calls = fmt::format("int {}({});\n", declare(entry.name), signature);
+    if (isCuda)
+      calls +=
+          fmt::format("int {}({}, void *stream);\n", declare(entry.name + "_device"), signature);
+    return fmt::format("\n{} */\n{}{}", comment, calls, macros);
   }
 
   const LibraryImage& image;
+  bool isCuda;
   std::set<std::string> declared;
   std::set<std::string> parameters;
 };

@@ -1,13 +1,15 @@
 #include "codegen/link/link.h"
 
+#include "codegen/link/cuda_library.h"
 #include "codegen/link/elf_tools.h"
 #include "codegen/link/header.h"
 #include "codegen/link/imports.h"
+#include "codegen/link/manifest_of.h"
 #include "codegen/link/names.h"
+#include "codegen/link/nvcc.h"
 #include "codegen/link/tables.h"
 #include "compiler/error.h"
 #include "runtime/embedded/objects.h"
-#include "runtime/manifest.h"
 
 #include <deque>
 #include <limits>
@@ -20,7 +22,11 @@ constexpr size_t maxDataBytes = size_t{2000} << 20;
 
 /// The runtime trusts its tables.
 void checkImage(const LibraryImage& image) {
-  if (image.functions.empty() || image.functions.size() != image.target.variants.size())
+  checkLibraryName(image.name);
+  publicCalls(image); // Refuses entries' names.
+  const bool isCuda = image.target.architecture == Architecture::Cuda;
+  if (image.functions.empty() ||
+      image.functions.size() != (isCuda ? 1 : image.target.variants.size()))
     fail("cannot link {}: it needs one list of functions for each variant", image.name);
   if (size_t bytes = image.weights.size() + image.initialStates.size(); bytes > maxDataBytes)
     fail("{} has {} MiB of weights, and a library holds at most {} MiB", image.name, bytes >> 20,
@@ -99,55 +105,36 @@ std::string linkShared(const NamedBytes& object, const std::string& soname,
                    inputs);
 }
 
-std::vector<Manifest::Tensor> describe(const std::vector<LibraryImage::Tensor>& tensors) {
-  std::vector<Manifest::Tensor> described;
-  described.reserve(tensors.size());
-  for (const auto& [name, dtype, shape] : tensors)
-    described.push_back(
-        {name, std::string(toString(dtype)), shape, elementCount(shape) * byteWidth(dtype)});
-  return described;
-}
+void writeCpuFiles(const LibraryImage& image, const std::filesystem::path& folder) {
+  std::string header = printHeader(image);
 
-Manifest describe(const LibraryImage& image, std::string_view sharedLibrary) {
-  Manifest manifest = {.name = image.name,
-                       .target = image.target.name,
-                       .architecture = std::string(elfMachineName(image.target.architecture)),
-                       .workspaceBytes = workspaceBytesForOneThread(image),
-                       .weightBytes = std::ssize(image.weights),
-                       .libraryBytes = std::ssize(sharedLibrary)};
-  for (const Variant& variant : image.target.variants)
-    manifest.variants.emplace_back(variant.name);
-  for (const LibraryImage::Entry& entry : image.entries) {
-    manifest.entries.push_back(
-        {entry.name, describe(entry.inputs), describe(entry.outputs), entry.steps.size()});
-    for (const LibraryImage::Kernel& kernel : entry.kernels)
-      manifest.entries.back().kernels.push_back({kernel.summary, kernel.fusions, kernel.sources,
-                                                 kernel.multiplyAdds, kernel.firstStep,
-                                                 kernel.stepCount});
-  }
-  manifest.checksum = checksumOf(manifest, sharedLibrary);
-  return manifest;
+  // Both libraries are made from this one object, so they cannot differ.
+  std::string objectBytes =
+      exportOnly({image.name, combineObjects(image)}, exportedSymbols(image, "NAME"));
+  NamedBytes object = {image.name + ".o", objectBytes};
+  std::string sharedName = fmt::format("lib{}.so", image.name);
+  std::string shared = linkShared(object, sharedName, image.target.architecture);
+  const Manifest manifest = manifestOf(image, workspaceBytesForOneThread(image), shared);
+  replaceFiles(folder, {{sharedName, shared},
+                        {fmt::format("lib{}.a", image.name), makeArchive(object)},
+                        {image.name + ".h", header},
+                        {image.name + ".json", toJson(manifest)}});
 }
 
 } // namespace
 
-void writeLibrary(const LibraryImage& image, const std::filesystem::path& folder) {
-  checkLibraryName(image.name);
+void writeLibrary(const LibraryImage& image, const std::filesystem::path& folder,
+                  const Module* reference) {
   checkImage(image);
-  std::map<std::string, std::string> exports;
-  for (const std::string& call : publicCalls(image))
-    exports["NAME_" + call] = fmt::format("{}_{}", image.name, call);
-  std::string header = printHeader(image);
+  if (image.target.architecture == Architecture::Cuda)
+    writeCudaFiles(image, folder, reference, /*build=*/findNvcc().has_value());
+  else
+    writeCpuFiles(image, folder);
+}
 
-  // Both libraries are made from this one object, so they cannot differ.
-  std::string objectBytes = exportOnly({image.name, combineObjects(image)}, exports);
-  NamedBytes object = {image.name + ".o", objectBytes};
-  std::string sharedName = fmt::format("lib{}.so", image.name);
-  std::string shared = linkShared(object, sharedName, image.target.architecture);
-  replaceFiles(folder, {{sharedName, shared},
-                        {fmt::format("lib{}.a", image.name), makeArchive(object)},
-                        {image.name + ".h", header},
-                        {image.name + ".json", toJson(describe(image, shared))}});
+void writeCudaSources(const LibraryImage& image, const std::filesystem::path& folder) {
+  checkImage(image);
+  writeCudaFiles(image, folder, nullptr, /*build=*/false);
 }
 
 } // namespace graft

@@ -54,17 +54,33 @@ void checkLibraryName(std::string_view name) {
 }
 
 std::vector<std::string> publicCalls(const LibraryImage& image) {
+  const bool isCuda = image.target.architecture == Architecture::Cuda;
   std::vector<std::string> calls(commonCalls.begin(), commonCalls.end());
+  if (isCuda)
+    calls.insert(calls.end(), {"call_device", "checksum"});
   for (const LibraryImage::Entry& entry : image.entries) {
     if (!isIdentifier(entry.name))
       fail("'{}' cannot name an entry: use a letter and then letters, digits or underscores",
            entry.name);
-    std::string symbol = fmt::format("{}_{}", image.name, entry.name);
-    if (llvm::is_contained(calls, entry.name) || findImport(symbol))
-      fail("'{}' cannot name an entry: {} is taken", entry.name, symbol);
-    calls.push_back(entry.name);
+    const auto add = [&](const std::string& call) {
+      std::string symbol = fmt::format("{}_{}", image.name, call);
+      if (llvm::is_contained(calls, call) || findImport(symbol))
+        fail("'{}' cannot name an entry: {} is taken", entry.name, symbol);
+      calls.push_back(call);
+    };
+    add(entry.name);
+    if (isCuda)
+      add(entry.name + "_device");
   }
   return calls;
+}
+
+std::map<std::string, std::string> exportedSymbols(const LibraryImage& image,
+                                                   std::string_view prefix) {
+  std::map<std::string, std::string> exports;
+  for (const std::string& call : publicCalls(image))
+    exports[fmt::format("{}_{}", prefix, call)] = fmt::format("{}_{}", image.name, call);
+  return exports;
 }
 
 std::string parameterName(std::string_view tensorName, std::string_view role) {
@@ -85,6 +101,30 @@ std::string parameterName(std::string_view tensorName, std::string_view role) {
                   std::ranges::any_of(reservedPrefixes,
                                       [&](const char* prefix) { return name.starts_with(prefix); });
   return reserved || llvm::isDigit(name.front()) ? fmt::format("{}_{}", role, name) : name;
+}
+
+std::string cType(DType dtype) {
+  if (dtype == DType::F32)
+    return "float";
+  if (dtype == DType::F64)
+    return "double";
+  // C99 has no 16-bit floats, so they travel as their bits.
+  return fmt::format("{}int{}_t", isSignedInteger(dtype) ? "" : "u", 8 * byteWidth(dtype));
+}
+
+std::string commentText(std::string_view text) {
+  std::string result;
+  for (unsigned char c : text) {
+    if (c < ' ' || c > '~' || c == '*' || c == '?' || c == '\\' || c == '"')
+      result += fmt::format("\\x{:02x}", c);
+    else
+      result += static_cast<char>(c);
+  }
+  return result;
+}
+
+std::string replaceAll(std::string_view text, std::string_view from, std::string_view to) {
+  return llvm::join(llvm::split(text, from), to);
 }
 
 } // namespace graft

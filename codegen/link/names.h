@@ -3,6 +3,7 @@
 #include "codegen/link/image.h"
 
 #include <array>
+#include <map>
 
 namespace graft {
 
@@ -14,8 +15,20 @@ constexpr auto commonCalls =
 /// The common calls and then the entries. Refuses an entry whose name cannot be a call's.
 std::vector<std::string> publicCalls(const LibraryImage& image);
 
+/// Each public call's symbol, by its name in an object where the calls begin with `prefix`.
+std::map<std::string, std::string> exportedSymbols(const LibraryImage& image,
+                                                   std::string_view prefix);
+
 /// A lower-case C identifier for a tensor that is no keyword, type or common macro. `role`, such as
 /// `input`, stands in or goes first where the name alone will not do.
 std::string parameterName(std::string_view tensorName, std::string_view role);
+
+/// How C spells an element.
+std::string cType(DType dtype);
+
+/// Escapes whatever could end or nest a comment, join lines, form a trigraph or not be ASCII.
+std::string commentText(std::string_view text);
+
+std::string replaceAll(std::string_view text, std::string_view from, std::string_view to);
 
 } // namespace graft

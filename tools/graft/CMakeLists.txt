@@ -1,4 +1,4 @@
-# The driver is compiled into the program, and its text is kept too, to be built for emulators.
+# The driver is compiled into the program, and its text is kept too, to be built for other targets.
 file(READ driver.h driver_header)
 file(READ driver.c driver_source)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS driver.h driver.c)
@@ -12,7 +12,7 @@ add_executable(
   compile.cpp
   diagnosis.cpp
   driver.c
-  emulator.cpp
+  driver_program.cpp
   export.cpp
   inputs.cpp
   io.cpp

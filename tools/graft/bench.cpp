@@ -39,6 +39,19 @@ double quantile(std::vector<double> samples, double fraction) {
 
 double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
 
+double number(const Json& object, const char* key) { return object.at(key).get<double>(); }
+std::string text(const Json& object, const char* key) { return object.at(key).get<std::string>(); }
+
+void addSharesOfPeak(Json& profile, double totalMilliseconds, double peak) {
+  const auto addShare = [&](Json& work, double milliseconds) {
+    work["share_of_peak"] = ratio(number(work, "multiply_adds") / peak * 1e3, milliseconds);
+  };
+  profile["peak_multiply_adds_per_second"] = peak;
+  addShare(profile, totalMilliseconds);
+  for (Json& kernel : profile.at("kernels"))
+    addShare(kernel, number(kernel, "median_ms"));
+}
+
 /// One entry of a library, ready to be called on random inputs.
 class Benchmark {
 public:
@@ -75,25 +88,23 @@ public:
   Json profile() {
     const std::vector<double> medians = kernelMedians();
     const double total = std::reduce(medians.begin(), medians.end());
-    const double peak = measurePeakMultiplyAdds() * context_.threads();
     Json kernels = Json::array();
     int64_t multiplyAdds = 0;
     for (const Manifest::Kernel& kernel : entry().kernels) {
       const double median = medians[kernels.size()];
-      const double atPeak = static_cast<double>(kernel.multiplyAdds) / peak * 1e3;
       kernels.push_back({{"summary", kernel.summary},
                          {"median_ms", median},
                          {"share_of_time", ratio(median, total)},
                          {"multiply_adds", kernel.multiplyAdds},
-                         {"share_of_peak", ratio(atPeak, median)},
                          {"fusions", kernel.fusions},
                          {"sources", kernel.sources}});
       multiplyAdds += kernel.multiplyAdds;
     }
-    return {{"peak_multiply_adds_per_second", peak},
-            {"multiply_adds", multiplyAdds},
-            {"share_of_peak", ratio(static_cast<double>(multiplyAdds) / peak * 1e3, total)},
-            {"kernels", kernels}};
+    Json result = {{"multiply_adds", multiplyAdds}, {"kernels", kernels}};
+    // Only a processor's peak is measured.
+    if (manifest_.architecture != Manifest::cuda)
+      addSharesOfPeak(result, total, measurePeakMultiplyAdds() * context_.threads());
+    return result;
   }
 
 private:
@@ -124,9 +135,6 @@ private:
   std::vector<void*> arguments_;
 };
 
-double number(const Json& object, const char* key) { return object.at(key).get<double>(); }
-std::string text(const Json& object, const char* key) { return object.at(key).get<std::string>(); }
-
 /// The first name, by its end, which is where an exporter's paths differ.
 std::string shorten(const std::vector<std::string>& sources) {
   constexpr size_t longest = 44;
@@ -137,6 +145,12 @@ std::string shorten(const std::vector<std::string>& sources) {
          (sources.size() > 1 ? fmt::format(" and {} more", sources.size() - 1) : "");
 }
 
+std::string shareOfPeak(const Json& work) {
+  return work.contains("share_of_peak")
+             ? fmt::format("{:.0f}%", number(work, "share_of_peak") * 100)
+             : "-";
+}
+
 void printProfile(const Json& profile) {
   size_t width = 6;
   for (const Json& kernel : profile.at("kernels"))
@@ -144,29 +158,35 @@ void printProfile(const Json& profile) {
   print(fmt::format("{:>9} {:>6} {:>11} {:>7}  {:{}}  {}\n", "median us", "share", "M mult-adds",
                     "of peak", "kernel", width, "source nodes"));
   for (const Json& kernel : profile.at("kernels"))
-    print(fmt::format("{:9.1f} {:5.1f}% {:11.2f} {:6.0f}%  {:{}}  {}\n",
+    print(fmt::format("{:9.1f} {:5.1f}% {:11.2f} {:>7}  {:{}}  {}\n",
                       number(kernel, "median_ms") * 1e3, number(kernel, "share_of_time") * 100,
-                      number(kernel, "multiply_adds") / 1e6, number(kernel, "share_of_peak") * 100,
+                      number(kernel, "multiply_adds") / 1e6, shareOfPeak(kernel),
                       text(kernel, "summary"), width, shorten(kernel.at("sources"))));
-  print(fmt::format("{} kernels do {:.1f} M multiply-adds, at {:.0f}% of the measured peak of "
-                    "{:.0f} G a second\n",
-                    profile.at("kernels").size(), number(profile, "multiply_adds") / 1e6,
-                    number(profile, "share_of_peak") * 100,
-                    number(profile, "peak_multiply_adds_per_second") / 1e9));
+  const std::string closing =
+      profile.contains("share_of_peak")
+          ? fmt::format(", at {} of the measured peak of {:.0f} G a second", shareOfPeak(profile),
+                        number(profile, "peak_multiply_adds_per_second") / 1e9)
+          : "; each was launched alone, so its time includes a launch";
+  print(fmt::format("{} kernels do {:.1f} M multiply-adds{}\n", profile.at("kernels").size(),
+                    number(profile, "multiply_adds") / 1e6, closing));
 }
 
 void printLatency(const Json& result) {
-  print(fmt::format("{}: median {:.3f} ms, minimum {:.3f} ms, p99 {:.3f} ms ({} runs, {}, {} {})\n",
+  const std::string manner = text(result, "target") == Manifest::cuda
+                                 ? "with copies to and from the GPU"
+                                 : fmt::format("{} {}", number(result, "threads"),
+                                               result.at("threads") == 1 ? "thread" : "threads");
+  print(fmt::format("{}: median {:.3f} ms, minimum {:.3f} ms, p99 {:.3f} ms ({} runs, {}, {})\n",
                     text(result, "name"), number(result, "median_ms"), number(result, "min_ms"),
                     number(result, "p99_ms"), number(result, "runs"), text(result, "variant"),
-                    number(result, "threads"), result.at("threads") == 1 ? "thread" : "threads"));
+                    manner));
 }
 
 } // namespace
 
 void execute(const BenchCommand& command) {
   const TemporaryFolder scratch;
-  const LoadedLibrary library(libraryFolder(command.model, scratch));
+  const LoadedLibrary library(libraryFolder(command.model, scratch, compile));
   Benchmark benchmark(library, command);
   Json result = benchmark.latency();
   if (command.profile)

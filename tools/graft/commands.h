@@ -24,7 +24,7 @@ struct VerifyCommand {
   ModelOptions model;
   std::vector<std::string> inputs;
   std::string emulator;
-  double tolerance = 1e-4;
+  std::optional<double> tolerance; ///< By default, what suits the precision.
   int threads = 3;
 };
 

@@ -1,3 +1,4 @@
+#include "codegen/link/nvcc.h"
 #include "tools/graft/commands.h"
 
 #include <fmt/core.h>
@@ -7,8 +8,17 @@ namespace graft {
 void execute(const CompileCommand& command) {
   const CompileOptions options = compileOptions(command.model);
   compile(loadModel(command.model), command.output, options);
-  print(fmt::format("wrote lib{0}.so, lib{0}.a, {0}.h and {0}.json for {1} in {2}\n", options.name,
-                    options.target, command.output.string()));
+  const bool isCuda = parseTarget(options.target).architecture == Architecture::Cuda;
+  const bool built = !isCuda || findNvcc();
+  print(fmt::format(
+      "wrote {2}{3}{0}.h and {0}.json for {1} in {4}\n", options.name,
+      isCuda ? "cuda " + options.cudaArchitecture : options.target,
+      built ? fmt::format("lib{0}.so, lib{0}.a, ", options.name) : "",
+      isCuda ? fmt::format("{0}.cu, {0}.weights, a Makefile, a self-check, ", options.name) : "",
+      command.output.string()));
+  if (!built)
+    report("note", "there is no nvcc on the PATH or in NVCC, so the libraries were not built; run "
+                   "`make` in that folder on a machine with the CUDA toolkit");
 }
 
 } // namespace graft

@@ -3,7 +3,7 @@
 #include <stdint.h>
 
 // Calls a compiled library with guarded buffers. This is C so that one text serves both inside
-// graft and in the program that graft builds for an emulator.
+// graft and in the program that graft builds for an emulator or a GPU.
 
 #ifdef __cplusplus
 extern "C" {

@@ -47,12 +47,18 @@ CLI::App& addCommand(CLI::App& app, Command& command, const std::string& name,
 void addCompileOptions(CLI::App& parser, ModelOptions& model) {
   parser
       .add_option("--target", model.target,
-                  "host (default), x86-64-linux or aarch64-linux; x86-64-linux+avx2 keeps one "
-                  "variant")
+                  "host (default), x86-64-linux, aarch64-linux or cuda; x86-64-linux+avx2 keeps "
+                  "one variant")
       ->type_name("TARGET");
-  parser.add_option("--precision", "The type that kernels compute in")
-      ->type_name("TEXT")
-      ->check(CLI::IsMember({"fp32"}));
+  parser
+      .add_option(
+          "--cuda-arch", model.cudaArchitecture,
+          "For cuda: the GPU to tune for, such as sm_87; later ones run it too (default: sm_75)")
+      ->type_name("sm_NN");
+  parser
+      .add_option("--precision", model.precision,
+                  "How weights and activations are stored (default: fp32); the others need cuda")
+      ->check(CLI::IsMember(precisions));
   parser.add_option("--no-fuse", model.disabledFusions, "Switch a fusion off; repeatable")
       ->allow_extra_args(false)
       ->check(CLI::IsMember(fusionNames()));
@@ -84,11 +90,15 @@ void addLibraryOptions(CLI::App& parser, std::string& entry, int& threads) {
 }
 
 void define(CLI::App& app, CompileCommand& command) {
-  CLI::App& parser = addCommand(app, command, "compile", "Compile a model to a C library",
-                                "  graft compile model.onnx -o out\n"
-                                "  graft compile dfcanet --weights dfcanet.safetensors -o pi "
-                                "--target aarch64-linux");
-  parser.add_option("-o,--output", command.output, "Gets libNAME.so, libNAME.a, NAME.h, NAME.json")
+  CLI::App& parser = addCommand(
+      app, command, "compile", "Compile a model to a C library",
+      "  graft compile model.onnx -o out\n"
+      "  graft compile dfcanet --weights dfcanet.safetensors -o pi "
+      "--target aarch64-linux\n"
+      "  graft compile model.onnx -o orin --target cuda --cuda-arch sm_87 --precision fp16");
+  parser
+      .add_option("-o,--output", command.output,
+                  "Gets libNAME.so, libNAME.a, NAME.h, NAME.json; for cuda, sources too")
       ->type_name("DIR")
       ->required();
   addName(parser, command.model);
@@ -116,9 +126,9 @@ void define(CLI::App& app, VerifyCommand& command) {
   addInputs(parser, command.inputs, command.emulator);
   parser
       .add_option("--tolerance", command.tolerance,
-                  "The largest difference allowed, over an output's largest magnitude")
-      ->check(between(0, 1e6))
-      ->capture_default_str();
+                  "The largest difference allowed, over an output's largest magnitude (default: "
+                  "1e-4; 1e-2 in fp16 and 6e-2 in bf16)")
+      ->check(between(0, 1e6));
   addThreads(parser, command.threads, "These must give the same bytes as one thread");
   addName(parser, command.model);
   addCompileOptions(parser, command.model);

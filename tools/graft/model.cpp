@@ -105,21 +105,31 @@ CompileOptions compileOptions(const ModelOptions& options) {
   checkLibraryName(result.name);
   if (!options.target.empty())
     result.target = options.target;
-  parseTarget(result.target);
+  const bool isCuda = parseTarget(result.target).architecture == Architecture::Cuda;
+  if (!options.cudaArchitecture.empty()) {
+    if (!isCuda)
+      fail("--cuda-arch {} needs --target cuda", options.cudaArchitecture);
+    parseGpu(options.cudaArchitecture);
+    result.cudaArchitecture = options.cudaArchitecture;
+  }
+  if (!options.precision.empty())
+    result.precision = precisions.at(options.precision);
   result.disabledFusions = {options.disabledFusions.begin(), options.disabledFusions.end()};
   return result;
 }
 
-fs::path libraryFolder(const ModelOptions& options, const TemporaryFolder& scratch) {
+fs::path libraryFolder(const ModelOptions& options, const TemporaryFolder& scratch,
+                       decltype(compile)& compileModel) {
   if (fileType(options.source) != fs::file_type::directory) {
     const CompileOptions settings = compileOptions(options);
-    compile(loadModel(options), scratch.path(), settings);
+    compileModel(loadModel(options), scratch.path(), settings);
     return scratch.path();
   }
   if (!options.dims.empty() || !options.weights.empty() || !options.target.empty() ||
+      !options.cudaArchitecture.empty() || !options.precision.empty() ||
       !options.disabledFusions.empty())
-    fail("{} is a folder, already compiled; give --dim, --weights, --target and --no-fuse to "
-         "'graft compile'",
+    fail("{} is a folder, already compiled; give --dim, --weights, --target, --cuda-arch, "
+         "--precision and --no-fuse to 'graft compile'",
          options.source);
   return options.source;
 }

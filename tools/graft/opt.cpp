@@ -8,13 +8,10 @@ namespace graft {
 namespace {
 
 PassOptions passOptions(const OptCommand& command, const CompileOptions& compiling) {
-  PassOptions options{.disabledFusions = compiling.disabledFusions};
   // With no target named, the IR that is printed is the same on every machine.
-  if (!command.model.target.empty()) {
-    const Target target = parseTarget(compiling.target);
-    options.vectorBytes = target.variants.front().vectorBytes;
-    options.cacheBytes = target.level2CacheBytes;
-  }
+  PassOptions options = command.model.target.empty()
+                            ? PassOptions{.disabledFusions = compiling.disabledFusions}
+                            : passOptionsFor(compiling);
   if (command.remarks)
     options.remark = [](const std::string& remark) { report("remark", remark); };
   return options;

@@ -28,7 +28,7 @@ std::string fileNameFor(std::string name, std::set<std::string>& taken) {
 
 void execute(const RunCommand& command) {
   const TemporaryFolder scratch;
-  const Runner runner(libraryFolder(command.model, scratch), command.emulator);
+  const Runner runner(libraryFolder(command.model, scratch, compileForRunner), command.emulator);
   const size_t index = findEntry(runner.manifest(), command.entry);
   const Manifest::Entry& entry = runner.manifest().entries[index];
   const Call call{index, readInputs(signatureOf(entry), command.inputs)};

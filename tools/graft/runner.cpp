@@ -1,37 +1,27 @@
 #include "tools/graft/runner.h"
 
+#include "codegen/link/link.h"
+#include "codegen/link/nvcc.h"
 #include "codegen/link/process.h"
 #include "compiler/error.h"
 #include "compiler/files.h"
 #include "tools/graft/driver.h"
-#include "tools/graft/emulator.h"
+#include "tools/graft/driver_program.h"
 #include "tools/graft/inputs.h"
 
 #include <fmt/format.h>
-
-#include <sys/utsname.h>
 
 namespace graft {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// The loader refuses a library for another architecture, so its manifest is read here. Whatever
-/// else may be wrong with the folder is left for the loader to explain.
-std::optional<Manifest> foreignManifest(const fs::path& folder) {
-  std::vector<Manifest> found;
-  try {
-    for (const fs::path& file : fs::directory_iterator(folder))
-      if (file.extension() == ".json" && startsLikeManifest(readBytes(file)))
-        found.push_back(parseManifest(readBytes(file)));
-  } catch (const std::runtime_error&) {
-    return std::nullopt;
-  }
-  utsname host{};
-  uname(&host);
-  if (found.size() != 1 || found.front().architecture == host.machine)
-    return std::nullopt;
-  return found.front();
+bool canLoad(const Manifest& manifest, const fs::path& folder) {
+  if (manifest.architecture != Manifest::cuda)
+    return isForThisProcessor(manifest);
+  // Loading is much quicker than building, but whoever names a compiler wants it used.
+  std::error_code ignored;
+  return !chosenNvcc() && fs::exists(folder / fmt::format("lib{}.so", manifest.name), ignored);
 }
 
 std::string encodeRequests(const Manifest& manifest, const std::vector<Session>& sessions) {
@@ -98,10 +88,18 @@ size_t findEntry(const Manifest& manifest, std::string_view name) {
   fail("--entry {}: the model's entries are {}", name, fmt::join(passed, ", "));
 }
 
+void compileForRunner(Module module, const fs::path& folder, const CompileOptions& options) {
+  const LibraryImage image = compileToImage(std::move(module), options);
+  if (image.target.architecture == Architecture::Cuda)
+    writeCudaSources(image, folder);
+  else
+    writeLibrary(image, folder);
+}
+
 Runner::Runner(fs::path folder, std::string emulator)
-    : folder_(std::move(folder)), emulator_(std::move(emulator)) {
-  const std::optional<Manifest> foreign = foreignManifest(folder_);
-  manifest_ = foreign ? *foreign : loaded_.emplace(folder_).manifest();
+    : folder_(std::move(folder)), emulator_(std::move(emulator)), manifest_(loadManifest(folder_)) {
+  if (canLoad(manifest_, folder_))
+    loaded_.emplace(folder_);
 }
 
 std::vector<Results> Runner::run(const std::vector<Session>& sessions) const {
@@ -112,7 +110,7 @@ std::vector<Results> Runner::run(const std::vector<Session>& sessions) const {
   if (loaded_ && emulator_.empty())
     driveNatively(*loaded_, requests, replies);
   else
-    driveEmulated(manifest_, folder_, emulator_, requests, replies);
+    driveInProgram(manifest_, folder_, emulator_, requests, replies);
 
   const std::string bytes = readBytes(replies);
   std::span<const std::byte> rest = std::as_bytes(std::span(bytes));

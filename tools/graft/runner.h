@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codegen/compile.h"
 #include "compiler/trial.h"
 #include "runtime/loader.h"
 
@@ -16,6 +17,10 @@ struct Session {
 /// Where the entry that `--entry` names is. With no name, the first.
 size_t findEntry(const Manifest& manifest, std::string_view name);
 
+/// As `compile`, but for CUDA only the sources, which a `Runner` builds into its own program.
+void compileForRunner(Module module, const std::filesystem::path& folder,
+                      const CompileOptions& options);
+
 /// Runs a compiled library in a child process, with guard pages round its arguments. One for
 /// another architecture runs under an emulator, as does any if `emulator` is not empty.
 class Runner {
@@ -28,8 +33,8 @@ public:
 private:
   std::filesystem::path folder_;
   std::string emulator_;
-  std::optional<LoadedLibrary> loaded_; ///< Empty for another architecture.
   Manifest manifest_;
+  std::optional<LoadedLibrary> loaded_; ///< Empty where a program has to be built.
 };
 
 } // namespace graft

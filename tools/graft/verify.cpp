@@ -13,6 +13,7 @@ class Verification {
 public:
   explicit Verification(const VerifyCommand& command)
       : command_(command), options_(compileOptions(command.model)),
+        tolerance_(command.tolerance.value_or(defaultTolerance(options_.precision))),
         module_(loadModel(command.model)), calls_(randomCalls(module_, 0)) {
     for (Call& call : calls_)
       if (call.entry == 0)
@@ -47,7 +48,7 @@ private:
   std::vector<Results> compileAndRun(const Module& module,
                                      const std::vector<Session>& sessions) const {
     const TemporaryFolder folder;
-    compile(module, folder.path(), options_);
+    compileForRunner(module, folder.path(), options_);
     return Runner(folder.path(), command_.emulator).run(sessions);
   }
 
@@ -61,21 +62,20 @@ private:
   }
 
   void requireClose(const Results& actual, const Results& expected) const {
-    const auto place = findMismatch(actual, expected, command_.tolerance);
+    const auto place = findMismatch(actual, expected, tolerance_);
     if (!place)
       return;
     const Array& got = actual[place->call][place->output];
     const std::string problem =
         isFinite(got)
             ? fmt::format("differs from the reference by {:.2g}, which is over the tolerance of {}",
-                          relativeError(got, expected[place->call][place->output]),
-                          command_.tolerance)
+                          relativeError(got, expected[place->call][place->output]), tolerance_)
             : "is not finite, though the reference is";
     const Compiled compiled = [&](const Module& module, const Calls& calls) {
       return compileAndRun(module, {{1, calls}}).front();
     };
     fail("{} {}; the first tensor that parts is {}", describe(module_, calls_, *place), problem,
-         findFirstMismatch(module_, calls_, *place, command_.tolerance, compiled));
+         findFirstMismatch(module_, calls_, *place, tolerance_, compiled));
   }
 
   void requireRepeatable(const Results& single, const Results& threaded) const {
@@ -88,13 +88,14 @@ private:
   void warnIfConstant(const Results& actual, const Results& onOtherInputs) const {
     const bool hasInputs =
         std::ranges::any_of(calls_, [](const Call& call) { return !call.inputs.empty(); });
-    if (hasInputs && !findMismatch(onOtherInputs, actual, command_.tolerance))
+    if (hasInputs && !findMismatch(onOtherInputs, actual, tolerance_))
       report("warning", "the outputs do not depend on the input, so this comparison shows little; "
                         "untrained weights often cause that");
   }
 
   const VerifyCommand& command_;
   CompileOptions options_;
+  double tolerance_;
   Module module_;
   Calls calls_;
 };

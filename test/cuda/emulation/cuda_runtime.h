@@ -31,7 +31,7 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* ke
 namespace emulation {
 
 /// As in `sm_90`. The `nvcc` script supplies it.
-extern const int compiledArchitecture;
+extern int compiledArchitecture;
 
 struct Kernel {
   void (*function)();

@@ -6,6 +6,9 @@
 #include "streams.h"
 
 namespace emulation {
+
+int compiledArchitecture = 0;
+
 namespace {
 
 bool withinLimits(dim3 grid, dim3 block) {

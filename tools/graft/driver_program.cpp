@@ -1,5 +1,6 @@
-#include "tools/graft/emulator.h"
+#include "tools/graft/driver_program.h"
 
+#include "codegen/link/nvcc.h"
 #include "codegen/link/process.h"
 #include "compiler/files.h"
 #include "driver_text.h"
@@ -11,6 +12,8 @@
 
 namespace graft {
 namespace {
+
+namespace fs = std::filesystem;
 
 constexpr std::string_view mainText = R"(#include "driver.h"
 #include "library.h"
@@ -51,30 +54,41 @@ std::string generateMain(const Manifest& manifest) {
   return fmt::format(mainText, fmt::arg("name", manifest.name), fmt::arg("calls", calls));
 }
 
-} // namespace
-
-void driveEmulated(const Manifest& manifest, const std::filesystem::path& folder,
-                   const std::string& emulator, const std::filesystem::path& requests,
-                   const std::filesystem::path& replies) {
-  const TemporaryFolder scratch;
-  const std::filesystem::path& build = scratch.path();
+/// Makes `driver` in the folder `build`.
+void buildProgram(const Manifest& manifest, const fs::path& folder, const fs::path& build) {
   writeBytes(build / "driver.h", driverHeaderText);
   writeBytes(build / "driver.c", driverSourceText);
   writeBytes(build / "library.h", readBytes(folder / (manifest.name + ".h")));
   writeBytes(build / "main.c", generateMain(manifest));
-  runProgram(fmt::format("building a program to run the {} library", manifest.target),
-             {manifest.architecture + "-linux-gnu-gcc", "-static", "-o", build / "driver",
-              build / "main.c", build / "driver.c",
-              std::filesystem::absolute(folder / fmt::format("lib{}.a", manifest.name)), "-lm",
-              "-lpthread"},
-             "install that cross compiler and its C library (for ARM, the packages "
-             "gcc-aarch64-linux-gnu and libc6-dev-arm64-cross)");
+  const std::string subject =
+      fmt::format("building a program to run the {} library", manifest.target);
+  if (manifest.architecture == Manifest::cuda)
+    runNvcc(subject, folder, manifest.variants.at(0),
+            {manifest.name + ".cu", build / "main.c", build / "driver.c", "-o", build / "driver"});
+  else
+    runProgram(subject,
+               {manifest.architecture + "-linux-gnu-gcc", "-static", "-o", build / "driver",
+                build / "main.c", build / "driver.c",
+                fs::absolute(folder / fmt::format("lib{}.a", manifest.name)), "-lm", "-lpthread"},
+               "install that cross compiler and its C library (for ARM, the packages "
+               "gcc-aarch64-linux-gnu and libc6-dev-arm64-cross)");
+}
 
-  std::istringstream words(emulator.empty() ? "qemu-" + manifest.architecture : emulator);
+} // namespace
+
+void driveInProgram(const Manifest& manifest, const fs::path& folder, const std::string& emulator,
+                    const fs::path& requests, const fs::path& replies) {
+  const TemporaryFolder build;
+  buildProgram(manifest, folder, build.path());
+  const bool isCuda = manifest.architecture == Manifest::cuda;
+  std::istringstream words(emulator.empty() && !isCuda ? "qemu-" + manifest.architecture
+                                                       : emulator);
   std::vector<std::string> command(std::istream_iterator<std::string>(words), {});
-  command.insert(command.end(), {build / "driver", requests, replies});
-  runProgram(fmt::format("emulating the {} library", manifest.target), command,
-             "install the package qemu-user, or name another with --emulator");
+  command.insert(command.end(), {build.path() / "driver", requests, replies});
+  runProgram(fmt::format("{} the {} library", isCuda ? "running" : "emulating", manifest.target),
+             command,
+             isCuda ? "check --emulator, and that TMPDIR allows programs to run"
+                    : "install the package qemu-user, or name another with --emulator");
 }
 
 } // namespace graft

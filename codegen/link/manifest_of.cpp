@@ -1,0 +1,47 @@
+#include "codegen/link/manifest_of.h"
+
+#include "codegen/link/cuda_source.h"
+#include "codegen/link/tables.h"
+
+namespace graft {
+namespace {
+
+std::vector<Manifest::Tensor> describe(const std::vector<LibraryImage::Tensor>& tensors) {
+  std::vector<Manifest::Tensor> described;
+  described.reserve(tensors.size());
+  for (const auto& [name, dtype, shape] : tensors)
+    described.push_back(
+        {name, std::string(toString(dtype)), shape, elementCount(shape) * byteWidth(dtype)});
+  return described;
+}
+
+} // namespace
+
+Manifest manifestOf(const LibraryImage& image, int64_t workspaceBytes,
+                    std::string_view sharedLibrary) {
+  const bool isCuda = image.target.architecture == Architecture::Cuda;
+  Manifest manifest = {.name = image.name,
+                       .target = image.target.name,
+                       .architecture = std::string(
+                           isCuda ? Manifest::cuda : elfMachineName(image.target.architecture)),
+                       .precision = std::string(toString(image.precision)),
+                       .workspaceBytes = workspaceBytes,
+                       .weightBytes = std::ssize(image.weights),
+                       .libraryBytes = std::ssize(sharedLibrary)};
+  if (isCuda)
+    manifest.variants = {cudaArchitectureOf(image)};
+  for (const Variant& variant : image.target.variants)
+    manifest.variants.emplace_back(variant.name);
+  for (const LibraryImage::Entry& entry : image.entries) {
+    manifest.entries.push_back(
+        {entry.name, describe(entry.inputs), describe(entry.outputs), entry.steps.size()});
+    for (const LibraryImage::Kernel& kernel : entry.kernels)
+      manifest.entries.back().kernels.push_back({kernel.summary, kernel.fusions, kernel.sources,
+                                                 kernel.multiplyAdds, kernel.firstStep,
+                                                 kernel.stepCount});
+  }
+  manifest.checksum = checksumOf(manifest, sharedLibrary);
+  return manifest;
+}
+
+} // namespace graft

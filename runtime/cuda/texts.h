@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+namespace graft {
+
+/// The files of this folder, which become part of `NAME.cu` in this order. They rely on constants
+/// that codegen/link/cuda_source.cpp prints before them.
+extern const std::string_view statusText; ///< runtime/embedded/status.h.
+extern const std::string_view cudaStatusText;
+extern const std::string_view cudaLauncherText;
+extern const std::string_view cudaContextText;
+extern const std::string_view cudaCallsText;
+extern const std::string_view cudaExportsText;
+
+/// The part of `NAME_check.cu` that is the same for every model.
+extern const std::string_view cudaCheckText;
+
+} // namespace graft
