@@ -40,7 +40,7 @@ public:
   std::string print(std::string_view name) {
     source_.line("__global__ __launch_bounds__({}, {}) void {}(", launch_.threads,
                  residentThreads / launch_.threads, name);
-    source_.block(fmt::format("    {})", fmt::join(parameters(), ", ")), [&] {
+    source_.block(fmt::format("    {})", fmt::join(parameters(), ",\n    ")), [&] {
       printPrologue();
       for (auto step = launch_.steps.begin(); step != launch_.steps.end();) {
         const auto end = std::find_if(step, launch_.steps.end(), [&](const Launch::Step& next) {

@@ -2,6 +2,7 @@
 
 #include "codegen/plan/vector_form.h"
 
+#include <bit>
 #include <cmath>
 
 namespace graft::cuda {
@@ -68,7 +69,7 @@ public:
     for (mapping.width = 1; mapping.width <= widestVector && mapping.width < 2 * length;
          mapping.width *= 2)
       for (mapping.height = 1; mapping.height <= std::min<int64_t>(rows, 4); mapping.height *= 2)
-        for (mapping.run = 1; mapping.run <= std::min(depth, widestVector); mapping.run *= 2)
+        for (mapping.run = 1; mapping.run <= std::min(depth, widestVector); ++mapping.run)
           for (mapping.split = 1; mapping.split <= std::min(warpThreads, terms_ / mapping.run);
                mapping.split *= 2)
             considerThreads(mapping);
@@ -122,6 +123,21 @@ private:
     return work;
   }
 
+  /// Over a thread's height and run. Neighbouring windows overlap, and the compiler loads each
+  /// point once.
+  double distinctPoints(const Access& load, const Mapping& mapping) const {
+    int64_t count = 1;
+    for (const Affine& index : load.index) {
+      const int64_t down =
+          mapping.height > 1 ? std::abs(index.factorOf(mapping.resultAxes.end()[-2])) : 0;
+      const int64_t along =
+          mapping.run > 1 ? std::abs(index.factorOf(mapping.reductionAxes.back())) : 0;
+      count *= std::min((down > 0 ? mapping.height : 1) * (along > 0 ? mapping.run : 1),
+                        down * (mapping.height - 1) + along * (mapping.run - 1) + 1);
+    }
+    return real(count);
+  }
+
   /// One pass of a thread's reduction loop.
   Work threadPass(const Mapping& mapping) const {
     const std::vector<size_t>& axes = mapping.resultAxes;
@@ -132,12 +148,12 @@ private:
       const bool across = !axes.empty() && load->dependsOn(axes.back());
       const bool along =
           !mapping.reductionAxes.empty() && load->dependsOn(mapping.reductionAxes.back());
-      const double rows =
-          axes.size() > 1 && load->dependsOn(axes.end()[-2]) ? real(mapping.height) : 1;
       const int64_t run = along ? mapping.run : 1;
+      const double rows = distinctPoints(*load, mapping) / real(run);
       const bool runIsVector =
-          along && (isWeights(*load) ? mapping.readsAlongReduction() || !across
-                                     : isContiguous(*load, mapping.reductionAxes.back()));
+          along && std::has_single_bit<uint64_t>(run) &&
+          (isWeights(*load) ? mapping.readsAlongReduction() || !across
+                            : isContiguous(*load, mapping.reductionAxes.back()));
       if (across && mapping.width > 1) {
         const bool vector = isWeights(*load) || isContiguous(*load, axes.back());
         work += transfer(*load, mapping.width, vector, vector && mapping.split <= 8) *
@@ -167,6 +183,7 @@ private:
         mapping.reductionAxes.empty() ? 1 : block_.extentOf(mapping.reductionAxes.back());
     const int64_t words = ceilDiv(byteWidth(stage_.value.back().dtype), 4);
     if (depth % mapping.run != 0 ||
+        (mapping.run < depth && !std::has_single_bit<uint64_t>(mapping.run)) ||
         words * mapping.width * std::max(mapping.height, mapping.run) > mostAccumulators)
       return;
     int64_t items = mapping.split;

@@ -19,7 +19,8 @@ struct Mapping {
 
   // Each thread has its own results: `height` vectors of `width`, along the last two axes.
   int64_t width = 1, height = 1;
-  /// Terms that are loaded together, along the last reduction axis.
+  /// Terms that are taken together, as a vector or as a row of a window, along the last reduction
+  /// axis.
   int64_t run = 1;
   /// Neighbouring threads that share each result's terms, and add their sums up by shuffles.
   int64_t split = 1;

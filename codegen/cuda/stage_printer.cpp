@@ -1,5 +1,7 @@
 #include "codegen/cuda/stage_printer.h"
 
+#include <bit>
+
 namespace graft::cuda {
 namespace {
 
@@ -106,8 +108,8 @@ std::optional<std::vector<Guard>> StagePrinter::cutsOfVector(const Access& acces
   const Buffer& buffer = launch.buffers[access.buffer];
   const Affine address = addressOf(buffer, access);
   // The caller promises no alignment.
-  if (lanes.count == 1 || buffer.exact || isFresh(access) || address.factorOf(*lanes.axis) != 1 ||
-      !isAligned(address, lanes))
+  if (lanes.count == 1 || !std::has_single_bit<uint64_t>(lanes.count) || buffer.exact ||
+      isFresh(access) || address.factorOf(*lanes.axis) != 1 || !isAligned(address, lanes))
     return std::nullopt;
   std::vector<Guard> cuts;
   for (const Guard& guard : guardsOf(access)) {

@@ -37,9 +37,12 @@ public:
         [&] {
           source_.line("const int group = threadIdx.x % 32 / 4, member = threadIdx.x % 4;");
           decode(fmt::format("item / {}", down * across), outerAxes_, extentsOf(outerAxes_));
-          source_.line(
-              "const int firstRow = item / {} % {} * {} + group, firstColumn = item % {} * {};",
-              across, down, height, across, width);
+          source_.line("const int firstRow = {}group, firstColumn = {};",
+                       down == 1 ? ""
+                                 : fmt::format("item{} % {} * {} + ",
+                                               across == 1 ? "" : fmt::format(" / {}", across),
+                                               down, height),
+                       across == 1 ? "0" : fmt::format("item % {} * {}", across, width));
           source_.line("float sums[{}][{}][4] = {{}};", mapping_.rowTiles, mapping_.columnTiles);
           source_.line("#pragma unroll {}", mapping_.unroll);
           source_.block(fmt::format("for (int step = 0; step < {}; ++step)",
