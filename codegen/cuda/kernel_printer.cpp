@@ -7,8 +7,8 @@
 namespace graft::cuda {
 namespace {
 
-/// Threads that a multiprocessor is asked to hold, which leaves each 128 registers.
-constexpr int64_t residentThreads = 512;
+/// Threads that a multiprocessor is asked to hold. With more, the heaviest kernels would spill.
+constexpr int64_t residentThreads = 384;
 
 std::string describe(const Launch::Step& step) {
   const auto sizes = [&](const std::vector<size_t>& axes) {
@@ -39,7 +39,7 @@ public:
 
   std::string print(std::string_view name) {
     source_.line("__global__ __launch_bounds__({}, {}) void {}(", launch_.threads,
-                 residentThreads / launch_.threads, name);
+                 std::max<int64_t>(residentThreads / launch_.threads, 1), name);
     source_.block(fmt::format("    {})", fmt::join(parameters(), ",\n    ")), [&] {
       printPrologue();
       for (auto step = launch_.steps.begin(); step != launch_.steps.end();) {
