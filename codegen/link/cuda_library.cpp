@@ -30,6 +30,7 @@ FLAGS = {flags}
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
+.SUFFIXES:
 
 all: lib{name}.so lib{name}.a
 

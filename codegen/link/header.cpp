@@ -29,14 +29,12 @@ constexpr Wording cpuWording = {
 constexpr Wording cudaWording = {
     .linking = "the CUDA runtime (as nvcc does)",
     .context = "The model on one GPU.",
-    .creating = "Uploads the weights to the current device. `threads` is ignored, and the "
-                "workspace is on the host.",
-    .running =
-        R"(A call on host pointers returns when its outputs are written. A _device call takes device
-   pointers and a cudaStream_t of the context's device, and returns once the work is queued. Calls on
-   one context run in the order that they were made, whatever their streams, except that whoever
-   captures a call into a graph must order that graph's launches. A status above NAME_ERROR_CUDA is
-   that plus a cudaError_t.)",
+    .creating = "Uploads the weights to the current device, and ignores `threads`. On the host,",
+    .running = R"(A call on host pointers returns when its outputs are written. A _device call
+   takes device pointers and a cudaStream_t of the context's device, and returns once the work is
+   queued. A context's calls run in the order that they were made, whatever their streams, but
+   whoever captures a call into a graph must order that graph's launches. A status above
+   NAME_ERROR_CUDA is that plus a cudaError_t.)",
     .profiling = "The same, but launching the entry's steps one by one, and writing the time that "
                  "each took.",
     .ownCalls = R"(

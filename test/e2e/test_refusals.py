@@ -79,6 +79,10 @@ def test_failed_write_keeps_the_earlier_library(graft, compiled_scaler, scaler, 
         (["verify", "dcfen", "--name", "a-b"], "a-b"),
         (["verify", "dcfen", "--no-fuse", "everything"], "attention"),
         (["verify", "dcfen", "--precision", "fp8"], "fp32"),
+        (["verify", "dcfen", "--precision", "fp16"], "--target cuda"),
+        (["verify", "dcfen", "--cuda-arch", "sm_87"], "--target cuda"),
+        (["verify", "dcfen", "--target", "cuda", "--cuda-arch", "sm_53"], "sm_53"),
+        (["verify", "dcfen", "--target", "cuda", "--precision", "bf16"], "sm_80"),
         (["verify", "dcfen", "--tolerance", "nan"], "--tolerance"),
         (["verify", "dcfen", "--dim", "batch"], "SYMBOL=N"),
         (["verify", "dcfen", "--dim", "batch=0"], "batch=0"),
@@ -96,8 +100,9 @@ def test_bad_option(graft, arguments, named):
     assert named in graft.refusal(*arguments)
 
 
-def test_compile_options_do_not_apply_to_a_folder(graft, compiled_scaler):
-    assert "already compiled" in graft.refusal("bench", compiled_scaler, "--target", "host")
+@pytest.mark.parametrize("option", ["--target=host", "--precision=fp32", "--cuda-arch=sm_87"])
+def test_compile_options_do_not_apply_to_a_folder(graft, compiled_scaler, option):
+    assert "already compiled" in graft.refusal("bench", compiled_scaler, option)
 
 
 def test_folder_with_no_library(graft, tmp_path):
