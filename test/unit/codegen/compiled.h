@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/link/files.h"
+#include "compiler/files.h"
 #include "compiler/graph.h"
 #include "runtime/loader.h"
 
