@@ -25,8 +25,8 @@
   ROW(Exp,       "exp",        1, Real,      14, exp(a))                 \
   ROW(Log,       "log",        1, Real,      24, log(a))                 \
   ROW(Pow,       "pow",        2, Real,      99, pow(a, b))              \
-  ROW(Tanh,      "tanh",       1, Real,      30, tanh(a))                \
-  ROW(Erf,       "erf",        1, Real,      30, erf(a))                 \
+  ROW(Tanh,      "tanh",       1, Real,      20, tanh(a))                \
+  ROW(Erf,       "erf",        1, Real,      22, erf(a))                 \
   ROW(Sigmoid,   "sigmoid",    1, Real,      22, 1.0 / (1.0 + exp(-a)))  \
   ROW(Less,      "less",       2, Comparison, 1, a < b)                  \
   ROW(LessEqual, "less_equal", 2, Comparison, 1, a <= b)                 \

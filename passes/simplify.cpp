@@ -92,8 +92,41 @@ Value* broadcastImplicitly(const Node& node, Rewriter& rewriter) {
   return nullptr;
 }
 
-constexpr std::array<Rule, 6> rules = {dropEmpty,      dropIdentity,  joinReshapes,
-                                       joinTransposes, sliceOnePiece, broadcastImplicitly};
+/// conv(concat(zeros, x, zeros)) -> conv(x) with more padding; likewise for a pool and its identity
+Value* padInWindow(const Node& node, Rewriter& rewriter) {
+  const auto* concat = node.is<op::Conv, op::WindowReduce>()
+                           ? node.operands[0]->producer->as<op::Concat>()
+                           : nullptr;
+  if (concat == nullptr || concat->axis < 2)
+    return nullptr;
+  const Array identity = op::identityOf(node.combiner(), node.result()->type.dtype);
+  Values pieces = node.operands[0]->producer->operands;
+  const auto takeIfPadding = [&](Values::iterator piece) -> int64_t {
+    const Array* fill = throughViews(*piece)->constant();
+    if (pieces.size() == 1 || fill == nullptr || *fill != identity.broadcastTo(fill->shape()))
+      return 0;
+    const int64_t size = (*piece)->shape()[concat->axis];
+    pieces.erase(piece);
+    return size;
+  };
+  const int64_t before = takeIfPadding(pieces.begin()), after = takeIfPadding(pieces.end() - 1);
+  if (before + after == 0)
+    return nullptr;
+  Op op = node.op;
+  op::Window& window =
+      node.is<op::Conv>() ? std::get<op::Conv>(op).window : std::get<op::WindowReduce>(op).window;
+  const int64_t axes = node.result()->type.rank() - 2;
+  window.pads.resize(2 * axes);
+  window.pads[concat->axis - 2] += before;
+  window.pads[concat->axis - 2 + axes] += after;
+  Values operands = node.operands;
+  operands[0] = rewriter.add(*concat, pieces);
+  return rewriter.add(op, operands);
+}
+
+constexpr std::array<Rule, 7> rules = {padInWindow,        dropEmpty,      dropIdentity,
+                                       joinReshapes,       joinTransposes, sliceOnePiece,
+                                       broadcastImplicitly};
 
 } // namespace
 

@@ -30,10 +30,14 @@ Lanes polynomial(const Lanes& x, std::initializer_list<double> coefficients) {
   return *sum;
 }
 
-/// An odd function: `small(x²) * x` below one half, and `large` of the magnitude from there on.
-Lanes odd(const Lanes& x, std::initializer_list<double> small, const Lanes& large) {
-  const Lanes signedLarge = select(x < x.number(0), -large, large);
-  return select(x.number(0.5) <= abs(x), signedLarge, polynomial(x * x, small) * x);
+/// An odd function that has rounded to 1 by `limit`: `x above(x²) / below(x²)`.
+Lanes saturating(const Lanes& x, double limit, std::initializer_list<double> above,
+                 std::initializer_list<double> below) {
+  const auto within = [](const Lanes& y, double bound) {
+    return min(max(y, y.number(-bound)), y.number(bound));
+  };
+  const Lanes clamped = within(x, limit), square = clamped * clamped;
+  return within(divide(clamped * polynomial(square, above), polynomial(square, below)), 1);
 }
 
 } // namespace
@@ -73,18 +77,16 @@ Lanes log(const Lanes& x) {
 Lanes tanh(const Lanes& x) {
   if (isDouble(x))
     return callLibrary("tanh", {x});
-  return odd(x, {0.0171348234, -0.0529859964, 0.133247783, -0.333330694, 1},
-             1.0 + -2.0 / (1.0 + exp(abs(x) * x.number(2))));
+  return saturating(x, 9, {1.33546498e-08, 2.06090717e-05, 0.0034955875, 0.133810252, 1},
+                    {7.77655316e-07, 0.000328563387, 0.0258769803, 0.467143416, 1});
 }
 
-/// The second polynomial is log(1 - erf(x)), from one half to 4, where erf rounds to 1.
 Lanes erf(const Lanes& x) {
   if (isDouble(x))
     return callLibrary("erf", {x});
-  const Lanes logTail = polynomial(min(abs(x), x.number(4)),
-                                   {0.000199252845, -0.00312138507, 0.0226672225, -0.105017771,
-                                    -0.635835573, -1.12849965, 2.4967483e-06});
-  return odd(x, {-0.0243891435, 0.11245624, -0.376107337, 1.12837902}, x.number(1) - exp(logTail));
+  return saturating(
+      x, 4, {1.9867814e-06, 0.000284567213, 0.00388338231, 0.0531018637, 0.193545893, 1.12837911},
+      {3.74202355e-05, 0.00118558132, 0.015207326, 0.115350351, 0.504858136, 1});
 }
 
 /// Squares and cubes have become products by now. The rest has too many special cases to inline.

@@ -12,6 +12,8 @@ namespace {
 constexpr double level2Cycles = 1.0 / 96, level3Cycles = 1.0 / 24;
 /// The same for a byte that one nest hands to the next, which may be on another core.
 constexpr double sharedCycles = 1.0 / 32;
+/// For the prefetchers to find each new run of neighbouring bytes.
+constexpr double runCycles = 12;
 constexpr double barrierCycles = 400, stageCycles = 25;
 /// How much idle threads count, against the time on one.
 constexpr double idleWeight = 0.06;
@@ -19,6 +21,20 @@ constexpr double idleWeight = 0.06;
 /// 0 below `low`, 1 above `high`.
 double ramp(double value, double low, double high) {
   return std::clamp((value - low) / (high - low), 0.0, 1.0);
+}
+
+/// How many bytes lie end to end in what an access covers over `extents`.
+double contiguousBytes(const Buffer& buffer, const Access& access, const Ints& extents) {
+  if (buffer.packed)
+    return static_cast<double>(buffer.bytes());
+  int64_t run = buffer.elements;
+  for (size_t d = 0; d < access.index.size(); ++d) {
+    const Interval range =
+        access.index[d].range([&](size_t axis) { return Interval{0, extents[axis] - 1}; });
+    if (const int64_t count = range.high - range.low + 1; count < buffer.dimensions[d].extent)
+      run = std::min(run, count * buffer.dimensions[d].stride);
+  }
+  return static_cast<double>(run * byteWidth(buffer.dtype));
 }
 
 class NestSearch {
@@ -133,7 +149,7 @@ private:
 
   double memoryCycles(const std::vector<TiledDimension>& tiling, double tiles) const {
     struct Use {
-      double perTile = 0, inAll = 0, passes = 0;
+      double perTile = 0, inAll = 0, passes = 0, run = 1;
       bool movesWithInnermost = false;
     };
     std::map<size_t, Use> uses;
@@ -150,6 +166,7 @@ private:
         use.inAll = std::max(use.inAll,
                              bytesTouched(buffer, stage, *access, whole.extents, variant_.lanes()));
         use.passes += 1;
+        use.run = std::max(use.run, contiguousBytes(buffer, *access, box.extents));
         use.movesWithInnermost |=
             !tiling.empty() && access->dependsOn(tiling.back().spans[number].axis);
       }
@@ -165,6 +182,7 @@ private:
       }
       if (program_.buffers[buffer].place == Buffer::Place::Temporary)
         cycles += use.inAll * sharedCycles;
+      cycles += runCycles * use.inAll / use.run;
       const double again = std::max(0.0, use.perTile * tiles - use.inAll);
       cycles +=
           use.inAll * std::max(level2Cycles, missCycles(2 * use.inAll)) +

@@ -20,7 +20,7 @@ constexpr double largestEpilogue = 420;
 double overlapped(double a, double b) { return std::max(a, b) + exposedShare * std::min(a, b); }
 
 double storeCount(int64_t stride, int64_t lanes) {
-  return stride == 1 ? 1 : static_cast<double>(lanes);
+  return stride == 1 ? 1 : 2 * static_cast<double>(lanes);
 }
 
 /// How many instructions load a vector whose lanes are `stride` apart.

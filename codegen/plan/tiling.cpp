@@ -44,13 +44,17 @@ std::vector<Tileable::Link> Tileable::linksOf(const Buffer& buffer, const Stage&
 }
 
 Tileable::Tileable(const Program& program, std::span<const Stage> stages) : stages_(stages) {
-  for (size_t reader = 0; reader < stages.size(); ++reader)
-    for (const Access* load : stages[reader].loads())
+  for (size_t reader = 0; reader < stages.size(); ++reader) {
+    // Stages that store parts of one buffer keep in step too.
+    std::vector<const Access*> accesses = stages[reader].loads();
+    accesses.push_back(&stages[reader].target);
+    for (const Access* access : accesses)
       for (size_t writer = 0; writer < reader; ++writer)
-        if (stages[writer].target.buffer == load->buffer)
+        if (stages[writer].target.buffer == access->buffer)
           edges_.push_back(
               {writer, reader,
-               linksOf(program.buffers[load->buffer], stages[writer], stages[reader], *load)});
+               linksOf(program.buffers[access->buffer], stages[writer], stages[reader], *access)});
+  }
   for (size_t axis = 0; axis < stages.back().axes.size(); ++axis)
     if (const std::optional<Axes> axes = follow(axis))
       dimensions_.push_back(*axes);

@@ -29,7 +29,7 @@ public:
       if (node->computes())
         chooseHome(*node);
     for (const Node& node : region_.nodes())
-      if (node.computes() && isStored(node.result()))
+      if (node.computes())
         addStages(node);
     return std::move(program_);
   }
@@ -105,19 +105,34 @@ private:
   }
 
   void addStages(const Node& node) {
-    const auto* concat = node.as<op::Concat>();
-    if (concat == nullptr) {
-      addStages({node.result()}, node.result());
-      return;
+    const Value* value = node.result();
+    if (node.is<op::Concat>()) {
+      for (size_t piece = 0; piece < node.operands.size(); ++piece)
+        if (!isPiece(node.operands[piece]))
+          addPiece(node, piece);
+    } else if (isStored(value)) {
+      addStages({value}, value);
     }
+    // Here, beside the stages that feed it, so that they can share tiles.
+    if (isPiece(value))
+      addPiece(*value->users[0], homeOf_.at(value).piece);
+  }
+
+  /// Whether a value is computed straight into a concat.
+  bool isPiece(const Value* value) const {
+    return value->producer->computes() && !isStored(value) && value->users[0]->is<op::Concat>() &&
+           value->users.size() == 1;
+  }
+
+  void addPiece(const Node& concat, size_t piece) {
+    const int64_t axis = concat.as<op::Concat>()->axis;
     int64_t offset = 0;
-    for (size_t piece = 0; piece < node.operands.size(); ++piece) {
-      const size_t first = program_.stages.size();
-      addStages({node.result(), piece}, node.operands[piece]);
-      for (Stage& stage : std::span(program_.stages).subspan(first))
-        stage.target.index[concat->axis] += offset;
-      offset += node.operands[piece]->shape()[concat->axis];
-    }
+    for (const Value* earlier : std::span(concat.operands).first(piece))
+      offset += earlier->shape()[axis];
+    const size_t first = program_.stages.size();
+    addStages({concat.result(), piece}, concat.operands[piece]);
+    for (Stage& stage : std::span(program_.stages).subspan(first))
+      stage.target.index[axis] += offset;
   }
 
   void addStages(Home home, const Value* value) {

@@ -23,6 +23,18 @@ void sortLatestFirst(Nodes& nodes, const Kernels& kernels) {
                            [&](const Node* node) { return kernels.rankOf(node); });
 }
 
+/// So that each piece is computed straight into its place. An earlier concat stays apart, or a
+/// whole network of them would become one kernel.
+void takePieces(Kernels& kernels, const Node* concat) {
+  Nodes producers = kernels.producersOf(concat);
+  sortLatestFirst(producers, kernels);
+  for (const Node* producer : producers)
+    if (kernels.soleConsumerOf(producer) != nullptr && !kernels.together(producer, concat) &&
+        std::ranges::none_of(kernels.membersWith(producer),
+                             [](const Node* member) { return member->is<op::Concat>(); }))
+      kernels.merge({producer, concat});
+}
+
 } // namespace
 
 /// An elementwise op joins the kernel that computed its latest operand.
@@ -55,6 +67,8 @@ void fuseLeftovers(Kernels& kernels, const PassOptions& /*options*/) {
   const auto isReserved = [&](const Node* node) { return reserved.contains(node); };
 
   for (const Node* node : kernels.nodes()) {
+    if (node->is<op::Concat>() && !isReserved(node))
+      takePieces(kernels, node);
     if (!isLightKernel(kernels, node) || std::ranges::any_of(kernels.membersWith(node), isReserved))
       continue;
     Nodes producers = kernels.producersOf(node);
