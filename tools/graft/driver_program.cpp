@@ -26,12 +26,14 @@ static void check(int status) {{
     exit(1);
   }}
 }}
+static int contexts;
 static void *create(void *self, int threads) {{
+  ++contexts;
   {name}_context *context = NULL;
   check({name}_create(&context, threads, NULL));
   return context;
 }}
-static void run(void *context, uint64_t entry, void *const *arguments, uint64_t count) {{
+{helpers}static void run(void *context, uint64_t entry, void *const *arguments, uint64_t count) {{
 {calls}}}
 static void destroy(void *context) {{ {name}_destroy(context); }}
 
@@ -41,17 +43,54 @@ int main(int argc, char **argv) {{
 }}
 )";
 
+/// Calls on host pointers go through aligned staging, which would hide the buffers' placement from
+/// the kernels. So every other context gets device buffers that are placed like the host's.
+constexpr std::string_view deviceCallText = R"(#include <cuda_runtime_api.h>
+static void checkCuda(cudaError_t error) {{ check(error ? {name}_ERROR_CUDA + error : 0); }}
+static void runOnDevice(void *context, int entry, void *const *arguments, int inputs, int count,
+                        const size_t *bytes) {{
+  void *allocations[count + 1], *placed[count + 1];
+  for (int i = 0; i < count; ++i) {{
+    const size_t offset = (uintptr_t)arguments[i] % 256;
+    checkCuda(cudaMalloc(&allocations[i], offset + bytes[i]));
+    placed[i] = (char *)allocations[i] + offset;
+    checkCuda(cudaMemcpy(placed[i], arguments[i], bytes[i], cudaMemcpyHostToDevice));
+  }}
+  check({name}_call_device(context, entry, placed, NULL));
+  for (int i = inputs; i < count; ++i)
+    checkCuda(cudaMemcpy(arguments[i], placed[i], bytes[i], cudaMemcpyDeviceToHost));
+  for (int i = 0; i < count; ++i)
+    checkCuda(cudaFree(allocations[i]));
+}}
+)";
+
+std::string generateDeviceCall(const Manifest::Entry& entry, size_t index) {
+  std::string bytes;
+  for (const auto* tensors : {&entry.inputs, &entry.outputs})
+    for (const Manifest::Tensor& tensor : *tensors)
+      bytes += fmt::format("{}, ", tensor.bytes);
+  return fmt::format("  if (entry == {0} && contexts % 2 == 0)\n"
+                     "    runOnDevice(context, {0}, arguments, {1}, count, (size_t[]){{{2}0}});\n"
+                     "  else",
+                     index, entry.inputs.size(), bytes);
+}
+
 std::string generateMain(const Manifest& manifest) {
+  const bool isCuda = manifest.architecture == Manifest::cuda;
   std::string calls;
   for (size_t index = 0; index < manifest.entries.size(); ++index) {
     const Manifest::Entry& entry = manifest.entries[index];
     std::string arguments;
     for (size_t i = 0; i < entry.inputs.size() + entry.outputs.size(); ++i)
       arguments += fmt::format(", arguments[{}]", i);
+    if (isCuda)
+      calls += generateDeviceCall(entry, index);
     calls += fmt::format("  if (entry == {0}) check({1}_{2}(context{3}));\n", index, manifest.name,
                          entry.name, arguments);
   }
-  return fmt::format(mainText, fmt::arg("name", manifest.name), fmt::arg("calls", calls));
+  const std::string helpers = fmt::format(deviceCallText, fmt::arg("name", manifest.name));
+  return fmt::format(mainText, fmt::arg("name", manifest.name), fmt::arg("calls", calls),
+                     fmt::arg("helpers", isCuda ? helpers : ""));
 }
 
 /// Makes `driver` in the folder `build`.
