@@ -20,3 +20,9 @@ add_test(
   COMMAND "${GRAFT_PYTHON}" -m pytest test/e2e
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 set_tests_properties(e2e PROPERTIES ENVIRONMENT "GRAFT=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/graft")
+
+add_test(
+  NAME cuda
+  COMMAND "${GRAFT_PYTHON}" -m pytest test/cuda --numprocesses logical --maxprocesses 8
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+set_tests_properties(cuda PROPERTIES ENVIRONMENT "GRAFT=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/graft")

@@ -26,16 +26,17 @@ struct cudaLaunchConfig_t {
   unsigned numAttrs;
 };
 
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel);
+// As in `sm_90`. The `nvcc` script defines it.
+#ifndef EMULATION_ARCHITECTURE
+#define EMULATION_ARCHITECTURE 75
+#endif
 
 namespace emulation {
-
-/// As in `sm_90`. The `nvcc` script supplies it.
-extern int compiledArchitecture;
 
 struct Kernel {
   void (*function)();
   void (*invoke)(void (*function)(), const void* const* operands);
+  int architecture;
 };
 
 template <class... Pointees>
@@ -52,14 +53,21 @@ struct Invoker {
 cudaError_t launch(const cudaLaunchConfig_t& config, const Kernel& kernel,
                    const void* const* pointers, size_t count);
 
+cudaError_t describeKernel(cudaFuncAttributes* attributes, int architecture);
+
 } // namespace emulation
+
+static inline cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void*) {
+  return emulation::describeKernel(attributes, EMULATION_ARCHITECTURE);
+}
 
 /// Kernels may take only pointers.
 template <class... Pointees, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Pointees*...),
                                Arguments... arguments) {
   const void* pointers[] = {static_cast<Pointees*>(arguments)..., nullptr};
-  return emulation::launch(
-      *config, {reinterpret_cast<void (*)()>(kernel), emulation::Invoker<Pointees...>::invoke},
-      pointers, sizeof...(arguments));
+  return emulation::launch(*config,
+                           {reinterpret_cast<void (*)()>(kernel),
+                            emulation::Invoker<Pointees...>::invoke, EMULATION_ARCHITECTURE},
+                           pointers, sizeof...(arguments));
 }

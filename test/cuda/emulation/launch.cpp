@@ -6,9 +6,6 @@
 #include "streams.h"
 
 namespace emulation {
-
-int compiledArchitecture = 0;
-
 namespace {
 
 bool withinLimits(dim3 grid, dim3 block) {
@@ -18,9 +15,8 @@ bool withinLimits(dim3 grid, dim3 block) {
          within(block.x * block.y * block.z, maxThreads);
 }
 
-cudaError_t loadKernels() {
-  return deviceArchitecture() < compiledArchitecture ? cudaErrorNoKernelImageForDevice
-                                                     : cudaSuccess;
+cudaError_t loadKernel(int architecture) {
+  return deviceArchitecture() < architecture ? cudaErrorNoKernelImageForDevice : cudaSuccess;
 }
 
 } // namespace
@@ -32,7 +28,7 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const Kernel& kernel,
       return cudaErrorInvalidConfiguration;
     if (!isOnCurrentDevice(config.stream))
       return cudaErrorInvalidResourceHandle;
-    if (const cudaError_t error = loadKernels())
+    if (const cudaError_t error = loadKernel(kernel.architecture))
       return error;
     emulationLedger.kernelLaunches += isCapturing(config.stream) ? 0 : 1;
     emulationLedger.dependentLaunches += config.numAttrs;
@@ -48,11 +44,11 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const Kernel& kernel,
   });
 }
 
-} // namespace emulation
-
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void*) {
-  return emulation::call(__func__, [&] {
-    *attributes = {emulation::compiledArchitecture, emulation::compiledArchitecture};
-    return emulation::loadKernels();
+cudaError_t describeKernel(cudaFuncAttributes* attributes, int architecture) {
+  return call("cudaFuncGetAttributes", [&] {
+    *attributes = {architecture, architecture};
+    return loadKernel(architecture);
   });
 }
+
+} // namespace emulation

@@ -48,7 +48,9 @@ struct __align__(16) Four {
 };
 
 __global__ void misaligned(float* values) {
-  values[0] = reinterpret_cast<Four*>(values + 1)->lanes[0];
+  Four four;
+  four = *reinterpret_cast<Four*>(values + 1);
+  values[0] = four.lanes[0];
 }
 
 __global__ void earlyExit(float*) {
