@@ -52,6 +52,7 @@ class Check:
         self.each("values", self.compare_one, cases)
 
     def sanitize(self, cases: list[Case]) -> None:
+        cases = sorted(cases, key=lambda case: case.batch)  # Large batches may use up the time.
         for tool in ("memcheck", "racecheck"):
             self.each(tool, partial(self.sanitize_one, tool), cases, self.jobs)
 

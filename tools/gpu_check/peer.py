@@ -9,6 +9,7 @@ import statistics
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -19,6 +20,7 @@ SECONDS_TIMED = 0.5
 MODES = ("Eager", "Eager in a graph", "Compiled in a graph")
 
 Call = Callable[[], object]
+new_event: Callable[[], Any] = partial(torch.cuda.Event, enable_timing=True)
 
 
 def settled_median(times: list[float]) -> float:
@@ -30,7 +32,7 @@ def milliseconds_per_call(call: Call) -> float:
     call()
     times: list[float] = []
     while len(times) < LEAST_GROUPS or sum(times) * CALLS_PER_GROUP < SECONDS_TIMED * 1e3:
-        start, stop = (torch.Event("cuda", enable_timing=True) for _ in range(2))
+        start, stop = new_event(), new_event()
         start.record()
         for _ in range(CALLS_PER_GROUP):
             call()

@@ -3,6 +3,7 @@
 #include "calls.h"
 #include "fail.h"
 
+#include <algorithm>
 #include <chrono>
 #include <list>
 #include <memory>
@@ -65,9 +66,10 @@ void finish(const std::shared_ptr<Task>& goal) {
   if (!goal)
     return;
   goal->wanted = true;
-  for (auto task = pending.rbegin(); task != pending.rend(); ++task)
-    for (const auto& earlier : (*task)->after)
-      earlier->wanted |= (*task)->wanted;
+  std::for_each(pending.rbegin(), pending.rend(), [](const auto& task) {
+    for (const auto& earlier : task->after)
+      earlier->wanted |= task->wanted;
+  });
   for (const auto& task : pending)
     if (task->wanted) {
       if (task->run)
