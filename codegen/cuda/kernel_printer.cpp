@@ -82,7 +82,41 @@ private:
       source_.line("const int tile{} = blockIdx.x{}{};", d,
                    divisors[d] > 1 ? fmt::format(" / {}", divisors[d]) : "",
                    d > 0 ? fmt::format(" % {}", launch_.grid[d]) : "");
+    printPrefetches();
     source_.line("followPreviousKernel();");
+  }
+
+  /// A grid that barely fills the GPU spends its time waiting for loads, one stage after another.
+  /// Weights do not depend on the kernel before, so they can all be on their way while that ends.
+  void printPrefetches() {
+    if (launch_.blocks() > 2 * machine_.gpu.multiprocessors)
+      return;
+    int64_t room = machine_.gpu.sharedBytesPerMultiprocessor / 2;
+    for (const Launch::Step& step : launch_.steps)
+      for (const Access* load : step.block.stage.loads()) {
+        const Buffer& buffer = launch_.buffers[load->buffer];
+        if (buffer.place != Buffer::Place::Constant || step.phase == Phase::Sweep)
+          continue;
+        const Affine address = addressOf(buffer, *load);
+        const Interval own = address.range([&](size_t axis) {
+          return Interval{0, axis < step.block.ownAxes ? step.block.extentOf(axis) - 1 : 0};
+        });
+        Affine first = own.low;
+        for (const Affine::Term& term : address.terms())
+          if (term.variable >= step.block.ownAxes)
+            first += Affine::variable(term.variable) * term.factor;
+        const int64_t count = own.high - own.low + 1, bytes = count * byteWidth(buffer.dtype);
+        if (bytes > room || step.block.stage.rangeOf(first).low < 0)
+          continue;
+        room -= bytes;
+        const StagePrinter printer(source_, launch_, step);
+        const std::string end = printer.spell(first + count);
+        source_.line("prefetch<{}>(b{}, {}, {});", launch_.threads, load->buffer,
+                     printer.spell(first),
+                     step.block.stage.rangeOf(first + count).high > buffer.elements
+                         ? fmt::format("min({}, {})", end, buffer.elements)
+                         : end);
+      }
   }
 
   void printPhase(std::span<const Launch::Step> steps) {

@@ -12,8 +12,8 @@ namespace {
 /// What every architecture gives a block without being asked, and leaves room for several.
 constexpr int64_t mostSharedBytes = 48 << 10;
 constexpr int64_t usualThreads = 256, mostThreads = 512;
-/// Of a multiprocessor's 65,536 registers, when each thread takes about 80.
-constexpr double threadsWithRegisters = 768;
+/// Of a multiprocessor's 65,536 registers, when each thread takes about 100.
+constexpr double threadsWithRegisters = 640;
 constexpr double launchCycles = 8000, blockStartCycles = 100, lastBlockCycles = 1500;
 /// From the second-level cache: to one multiprocessor, and to all of them against device memory.
 constexpr double cacheBytesPerCycle = 48, cacheOverMemory = 2.5;

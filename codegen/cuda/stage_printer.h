@@ -30,6 +30,8 @@ public:
   void decode(const std::string& flat, const std::vector<size_t>& axes, const Ints& counts,
               const Ints& scales);
 
+  std::string spell(const Affine& index, const std::vector<Lanes>& lanes = {}) const;
+
   /// An access to all of `lanes` in one instruction, if its layout and alignment allow.
   std::optional<std::string> loadVector(const Access& access, const Lanes& lanes,
                                         const std::vector<Lanes>& outer = {}) const;
@@ -55,7 +57,6 @@ public:
   const Stage& stage;
 
 private:
-  std::string spell(const Affine& index, const std::vector<Lanes>& lanes) const;
   std::vector<Guard> guardsOf(const Access& access) const;
   std::string condition(const std::vector<Guard>& guards, const std::vector<Lanes>& lanes) const;
   /// Nothing if the access cannot be a vector. Otherwise the guards that cut the vector short.

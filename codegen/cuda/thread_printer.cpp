@@ -79,13 +79,19 @@ private:
 
     const auto [counts, scales] = stepsOf(mapping_.reductionAxes);
     source_.when(isReal, [&] {
-      const std::string first = mapping_.split > 1 ? fmt::format("item % {}", mapping_.split) : "0";
+      // The count of passes is the same for every thread, or their loads would not be issued
+      // together.
+      const int64_t terms = elementCount(counts), split = mapping_.split;
       source_.line("#pragma unroll {}", mapping_.unroll);
-      source_.block(fmt::format("for (int term = {}; term < {}; term += {})", first,
-                                elementCount(counts), mapping_.split),
+      source_.block(fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", split > 1 ? "pass" : "term",
+                                ceilDiv(terms, split)),
                     [&] {
-                      printer_.decode("term", mapping_.reductionAxes, counts, scales);
-                      source_.unrolled(down_.index(), down_.count, [&] { printTerms(); });
+                      if (split > 1)
+                        source_.line("const int term = pass * {0} + item % {0};", split);
+                      source_.when(terms % split != 0 ? fmt::format("term < {}", terms) : "", [&] {
+                        printer_.decode("term", mapping_.reductionAxes, counts, scales);
+                        source_.unrolled(down_.index(), down_.count, [&] { printTerms(); });
+                      });
                     });
     });
     if (mapping_.split == 1)
