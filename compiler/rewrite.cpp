@@ -2,6 +2,8 @@
 
 #include "compiler/error.h"
 
+#include <algorithm>
+
 namespace graft {
 namespace {
 
@@ -28,7 +30,33 @@ Value* applyFirst(std::span<const Rule> rules, Graph& graph, Graph::Position pos
   return nullptr;
 }
 
+/// Tells apart the nodes of which thousands may have the same operands.
+std::string fingerprintOf(const Node& node) {
+  if (const auto* constant = node.as<op::Constant>()) {
+    const std::span<const std::byte> bytes = constant->value.bytes();
+    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+  }
+  if (const auto* slice = node.as<op::Slice>())
+    return std::to_string(slice->start);
+  return node.is<op::Read>() ? node.as<op::Read>()->state : "";
+}
+
 } // namespace
+
+void mergeTwins(Graph& graph, bool (*eligible)(const Node& node)) {
+  std::map<std::pair<Values, std::string>, std::vector<const Node*>> seen;
+  for (Node& node : graph.nodes()) {
+    if (node.results.size() != 1 || !eligible(node))
+      continue;
+    auto& candidates = seen[{node.operands, fingerprintOf(node)}];
+    const auto twin = std::ranges::find(candidates, node.op, &Node::op);
+    if (twin == candidates.end())
+      candidates.push_back(&node);
+    else
+      Graph::replaceUses(node.result(), (*twin)->result());
+  }
+  graph.removeDeadNodes();
+}
 
 Value* Rewriter::add(Op op, Values operands, const Node& original) {
   return graph_.addNode(std::move(op), std::move(operands), original.source, position_)->result();

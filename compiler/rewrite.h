@@ -31,4 +31,7 @@ using Rule = Value* (*)(const Node& node, Rewriter& rewriter);
 /// Applies the first rule that matches each node, until none matches anywhere. Dead nodes go.
 void rewrite(Graph& graph, std::span<const Rule> rules);
 
+/// Of the eligible nodes with the same op and operands, keeps only the first. Dead nodes go.
+void mergeTwins(Graph& graph, bool (*eligible)(const Node& node));
+
 } // namespace graft

@@ -132,21 +132,10 @@ constexpr std::array<Rule, 7> rules = {padInWindow,        dropEmpty,      dropI
 
 void mergeCommonNodes(Graph& graph) {
   constexpr int64_t largestMergedConstant = 64;
-  std::map<std::pair<Values, std::vector<std::byte>>, std::vector<const Node*>> seen;
-  for (Node& node : graph.nodes()) {
-    const auto* constant = node.as<op::Constant>();
-    if (node.results.size() != 1 || node.is<op::Input, op::Dropout>() ||
-        (constant != nullptr && constant->value.size() > largestMergedConstant))
-      continue;
-    const auto bytes = constant != nullptr ? constant->value.bytes() : std::span<const std::byte>();
-    auto& candidates = seen[{node.operands, {bytes.begin(), bytes.end()}}];
-    const auto twin = std::ranges::find(candidates, node.op, &Node::op);
-    if (twin == candidates.end())
-      candidates.push_back(&node);
-    else
-      Graph::replaceUses(node.result(), (*twin)->result());
-  }
-  graph.removeDeadNodes();
+  mergeTwins(graph, [](const Node& node) {
+    return !node.is<op::Input, op::Dropout>() &&
+           (!node.is<op::Constant>() || node.result()->type.elements() <= largestMergedConstant);
+  });
 }
 
 void simplify(Graph& graph) {

@@ -1,6 +1,7 @@
 #include "passes/fusion/kernels.h"
 
 #include "compiler/error.h"
+#include "compiler/rewrite.h"
 
 #include <algorithm>
 
@@ -9,18 +10,6 @@ namespace {
 
 /// Bounds the time that one kernel takes to plan and compile.
 constexpr size_t largestKernel = 96;
-
-/// Each region had its own copy of a view; patterns want to see that they are one value.
-void shareViews(Graph& graph) {
-  for (Node& node : graph.nodes()) {
-    if (!node.isView())
-      continue;
-    const Node* first = *std::ranges::find(node.operands[0]->users, node.op, &Node::op);
-    if (first != &node && !first->isDead())
-      Graph::replaceUses(node.result(), first->result());
-  }
-  graph.removeDeadNodes();
-}
 
 /// Copies `node` into `into`, as primitives, and returns the first node that this added.
 Graph::Position addPrimitives(const Node& node, Graph& into, ValueMap& map) {
@@ -71,7 +60,8 @@ Kernels::Kernels(const Graph& graph) {
   for (const Node& node : live.nodes())
     for (auto added = addPrimitives(node, graph_, map); added != graph_.nodes().end(); ++added)
       originOf[&*added] = &node;
-  shareViews(graph_);
+  // Each region had its own copy of a view; patterns want to see that they are one value.
+  mergeTwins(graph_, [](const Node& node) { return node.isView(); });
 
   for (const Node& node : graph_.nodes()) {
     if (!node.computes())
