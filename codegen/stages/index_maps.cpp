@@ -81,52 +81,87 @@ ReductionLoops convLoops(const op::Conv& conv, ConvIndices::Into into, const Sha
   return {stage, at.y, {at.x, at.w}};
 }
 
-/// With a stride, the positions of x that leave the same remainder meet the same taps. Each
-/// remainder gets its own loops, and so needs no division.
+/// With a stride, the positions of x that leave the same remainder meet the same taps, and loops
+/// over them need no division. This is a run of remainders whose taps lie side by side.
+struct Phase {
+  int64_t remainder, remainders;
+  int64_t positions, taps;
+  int64_t firstTap, shift; ///< The first position meets this tap at this position of y.
+};
+
+std::vector<Phase> phasesOf(const op::Window& window, size_t axis, int64_t size, int64_t taps) {
+  const int64_t stride = window.stride(axis), dilation = window.dilation(axis);
+  std::vector<Phase> phases;
+  for (int64_t remainder = 0; remainder < std::min(stride, size); ++remainder) {
+    const auto distance = [&](int64_t tap) {
+      return remainder + window.padBefore(axis) - tap * dilation;
+    };
+    int64_t first = 0;
+    while (first < taps && distance(first) % stride != 0)
+      ++first;
+    const Phase next{.remainder = remainder,
+                     .remainders = 1,
+                     .positions = ceilDiv(size - remainder, stride),
+                     .taps = ceilDiv(taps - first, stride / std::gcd(stride, dilation)),
+                     .firstTap = first,
+                     .shift = distance(first) / stride};
+    const auto continues = [&](const Phase& run) {
+      return next.positions == run.positions && next.taps == run.taps &&
+             (run.taps == 0 || (next.shift == run.shift && first == run.firstTap + run.remainders));
+    };
+    if (!phases.empty() && continues(phases.back()))
+      ++phases.back().remainders;
+    else
+      phases.push_back(next);
+  }
+  return phases;
+}
+
+/// The loops for one phase of each spatial axis.
+ReductionLoops phaseLoops(const op::ConvInputGradient& gradient, const Node& node,
+                          const std::vector<Phase>& phases) {
+  const op::Window& window = gradient.conv.window;
+  const Shape& xShape = gradient.shape;
+  Stage stage;
+  if (std::ranges::count(phases, 0, &Phase::taps) > 0) {
+    Index x = stage.addAxes({xShape[0], xShape[1]});
+    for (size_t axis = 0; axis < phases.size(); ++axis) {
+      x.push_back(stage.addAxis(phases[axis].positions) * window.stride(axis));
+      x.back() += stage.addAxis(phases[axis].remainders) + phases[axis].remainder;
+    }
+    return {stage, x};
+  }
+  ConvIndices at(stage, ConvIndices::X, gradient.conv.groups, xShape, node.operands[1]->shape());
+  for (size_t axis = 0; axis < phases.size(); ++axis) {
+    const Phase& phase = phases[axis];
+    const int64_t stride = window.stride(axis), dilation = window.dilation(axis);
+    const int64_t common = std::gcd(stride, dilation);
+    const Affine position = stage.addAxis(phase.positions);
+    const Affine offset = stage.addAxis(phase.remainders);
+    const Affine tap = stage.addAxis(phase.taps, true);
+    at.x.push_back(position * stride + offset + phase.remainder);
+    at.w.push_back(tap * (stride / common) + offset + phase.firstTap);
+    at.y.push_back(position + phase.shift - tap * (dilation / common));
+    stage.addGuard(at.y.back(), node.operands[0]->shape()[axis + 2]);
+  }
+  return {stage, at.x, {at.y, at.w}};
+}
+
 std::vector<ReductionLoops> inputGradientLoops(const op::ConvInputGradient& gradient,
                                                const Node& node) {
-  const op::Window& window = gradient.conv.window;
-  const Shape &xShape = gradient.shape, &yShape = node.operands[0]->shape();
-  const Shape& wShape = node.operands[1]->shape();
-  Shape remainders;
-  for (size_t axis = 2; axis < xShape.size(); ++axis)
-    remainders.push_back(std::min(window.stride(axis - 2), xShape[axis]));
-
+  std::vector<std::vector<Phase>> phases;
+  Shape counts;
+  for (size_t axis = 2; axis < gradient.shape.size(); ++axis) {
+    phases.push_back(phasesOf(gradient.conv.window, axis - 2, gradient.shape[axis],
+                              node.operands[1]->shape()[axis]));
+    counts.push_back(std::ssize(phases.back()));
+  }
   std::vector<ReductionLoops> all;
-  forEachIndex(remainders, [&](const Ints& remainder) {
-    Stage stage;
-    ConvIndices at(stage, ConvIndices::X, gradient.conv.groups, xShape, wShape);
-    bool hasTerms = true;
-    for (size_t axis = 0; axis < remainder.size(); ++axis) {
-      const int64_t stride = window.stride(axis), dilation = window.dilation(axis);
-      const int64_t taps = wShape[axis + 2], common = std::gcd(stride, dilation);
-      const Affine position = stage.addAxis(ceilDiv(xShape[axis + 2] - remainder[axis], stride));
-      at.x.push_back(position * stride + remainder[axis]);
-      const auto distance = [&](int64_t tap) {
-        return remainder[axis] + window.padBefore(axis) - tap * dilation;
-      };
-      int64_t first = 0;
-      while (first < taps && distance(first) % stride != 0)
-        ++first;
-      if (!(hasTerms &= first < taps))
-        continue;
-      const Affine tap = stage.addAxis(ceilDiv(taps - first, stride / common), true);
-      at.w.push_back(tap * (stride / common) + first);
-      at.y.push_back(position + distance(first) / stride - tap * (dilation / common));
-      stage.addGuard(at.y.back(), yShape[axis + 2]);
-    }
-    if (hasTerms) {
-      all.push_back({stage, at.x, {at.y, at.w}});
-      return;
-    }
-    ReductionLoops& zeros = all.emplace_back();
-    zeros.result = zeros.stage.addAxes({xShape[0], xShape[1]});
-    for (size_t axis = 0; axis < remainder.size(); ++axis) {
-      const int64_t stride = window.stride(axis);
-      zeros.result.push_back(
-          zeros.stage.addAxis(ceilDiv(xShape[axis + 2] - remainder[axis], stride)) * stride +
-          remainder[axis]);
-    }
+  forEachIndex(counts, [&](const Ints& index) {
+    std::vector<Phase> chosen;
+    for (size_t axis = 0; axis < index.size(); ++axis)
+      chosen.push_back(phases[axis][index[axis]]);
+    all.push_back(phaseLoops(gradient, node, chosen));
   });
   return all;
 }
