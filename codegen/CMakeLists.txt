@@ -9,6 +9,7 @@ graft_library(
   cpu/builder.cpp
   cpu/emit.cpp
   cpu/lanes.cpp
+  cpu/long_loops.cpp
   cpu/memory.cpp
   cpu/prefetch.cpp
   cpu/stage_emitter.cpp

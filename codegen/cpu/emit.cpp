@@ -1,5 +1,6 @@
 #include "codegen/cpu/emit.h"
 
+#include "codegen/cpu/long_loops.h"
 #include "codegen/cpu/memory.h"
 #include "codegen/cpu/stage_emitter.h"
 #include "compiler/error.h"
@@ -154,8 +155,9 @@ std::string compileNest(const Nest& nest, const std::string& symbol, const Varia
   try {
     Halide::Module module(symbol, halideTarget(variant));
     module.set_any_strict_float(true);
-    module.append(ir::LoweredFunc(symbol, arguments, NestEmitter(nest, variant).body(),
-                                  Halide::LinkageType::External, Halide::NameMangling::C));
+    const ir::Stmt body = shieldLongLoops(NestEmitter(nest, variant).body(), handle("operands"));
+    module.append(ir::LoweredFunc(symbol, arguments, body, Halide::LinkageType::External,
+                                  Halide::NameMangling::C));
     const TemporaryFolder folder;
     const std::filesystem::path file = folder.path() / "kernel";
     module.compile({{kind, file.string()}});

@@ -15,7 +15,9 @@ constexpr double loopCycles = 0.5, tileCycles = 6;
 constexpr int64_t longestUnrolledWindow = 16;
 constexpr int64_t mostBorderPoints = 16;
 /// Bounds the code for one tile's results, in vector instructions.
-constexpr double largestEpilogue = 420;
+constexpr double largestEpilogue = 420, mostScatteredStores = 200;
+/// Bounds the code for a stage's reduction, in terms, and with it the time to compile.
+constexpr int64_t mostUnrolledTerms = 1000;
 
 double overlapped(double a, double b) { return std::max(a, b) + exposedShare * std::min(a, b); }
 
@@ -226,6 +228,31 @@ private:
     return words * (accumulators(counts) + operands);
   }
 
+  /// For one vector of results.
+  double scatteredStores() const {
+    if (!form_.axis || best_.interleaved || stride(stage_.target, form_.axis) == 1)
+      return 0;
+    return static_cast<double>(std::min(variant_.lanes(), box_.extents[*form_.axis]));
+  }
+
+  /// Each tile that meets the padding is a copy of the code.
+  int64_t unrolledTerms(const RegisterTile& tile) const {
+    int64_t terms = elementCount(tile.unroll);
+    for (const Guard& guard : stage_.guards)
+      for (auto [axis, factor] : guard.index.terms()) {
+        const int64_t width = tile.unroll[axis] * form_.widthAlong(axis, variant_);
+        if (stage_.axes[axis].reduces || width == 1)
+          continue;
+        const Interval range = stage_.rangeOf(guard.index);
+        const auto tilesOver = [&, reach = width * std::abs(factor)](int64_t padding) {
+          return ceilDiv(std::max<int64_t>(padding, 0), reach);
+        };
+        terms *= std::min(ceilDiv(box_.extents[axis], width),
+                          tilesOver(-range.low) + 1 + tilesOver(range.high + 1 - guard.extent));
+      }
+    return terms;
+  }
+
   double cyclesOfOneTile(const RegisterTile& tile, const Ints& counts) const {
     const auto held = static_cast<double>(accumulators(counts));
     double cycles = tileCycles;
@@ -294,6 +321,8 @@ private:
     const int64_t held = accumulators(counts);
     const bool fits = registersFor(tile, counts) <= variant_.registers &&
                       resultVectors(counts) * operationCount(stage_.value) <= largestEpilogue &&
+                      resultVectors(counts) * scatteredStores() <= mostScatteredStores &&
+                      unrolledTerms(tile) <= mostUnrolledTerms &&
                       (!stage_.term.empty() || held <= widestMap);
     if (!fits && std::isfinite(best_.cycles))
       return;
