@@ -30,13 +30,34 @@ Expr saturate(const Lanes& x, Halide::Type to) {
   return select(x < x.number(pastLargest), truncated, beyond).value;
 }
 
+/// Rounds to even. A NaN is only cut short and made quiet, since rounding could carry out of it.
+Expr toBFloat(const Lanes& x) {
+  const Lanes bits = x.reinterpretAs(Halide::UInt(32));
+  const Lanes rounded = bits.with(bits.value + 0x7fff + (bits.value >> 16 & 1));
+  const Lanes wide = select(isNan(x), bits.with(bits.value | 1 << 22), rounded);
+  return Halide::cast(Halide::UInt(16, x.type().lanes()), wide.value >> 16);
+}
+
+/// Rounds to even, for a processor on which Halide has no instruction for it.
+Expr toHalf(const Lanes& x) {
+  const Halide::Type word = Halide::UInt(32);
+  const Lanes magnitude = min(abs(x), x.number(0x1p16)), smallestNormal = x.number(0x1p-14);
+  // Adding a power of two leaves the ten bits of the fraction at the bottom of the sum.
+  const Lanes exponent = x.with(max(magnitude, smallestNormal).reinterpretAs(word).value >> 23);
+  const Lanes rounder = x.with((exponent.value + 13) << 23).reinterpretAs(x.type());
+  const Lanes fraction = (magnitude + rounder).reinterpretAs(word) - rounder.reinterpretAs(word);
+  const Lanes bits = x.with(((exponent.value - 113) << 10) + fraction.value);
+  const Expr sign = x.reinterpretAs(word).value >> 31 << 15;
+  const Expr half = Halide::cast(Halide::UInt(16, x.type().lanes()),
+                                 select(isNan(x), bits.number(0x7e00), bits).value | sign);
+  return x.with(half).reinterpretAs(Halide::Float(16)).value;
+}
+
 } // namespace
 
 Halide::Type storedType(DType dtype) {
   const int bits = static_cast<int>(8 * byteWidth(dtype));
-  if (dtype == DType::BF16)
-    return Halide::BFloat(bits);
-  if (isFloat(dtype))
+  if (isFloat(dtype) && dtype != DType::BF16)
     return Halide::Float(bits);
   return isSignedInteger(dtype) ? Halide::Int(bits) : Halide::UInt(bits);
 }
@@ -76,13 +97,27 @@ Expr Arithmetic::cast(const Expr& value, DType to) const {
   return fromStored(toStored(builder_.let(Halide::cast(type, value)), to), to);
 }
 
+// Where Halide would have to emulate a half-precision cast, it would print a warning each time.
+
 Expr Arithmetic::fromStored(const Expr& value, DType dtype) const {
+  const Lanes x{value, &builder_, &variant_};
+  const int lanes = value.type().lanes();
   if (dtype == DType::Bool)
-    return asBoolean({value, &builder_, &variant_});
-  return builder_.let(Halide::cast(computedType(dtype).with_lanes(value.type().lanes()), value));
+    return asBoolean(x);
+  if (dtype == DType::BF16)
+    return x.with(Halide::cast(Halide::UInt(32, lanes), value) << 16)
+        .reinterpretAs(Halide::Float(32))
+        .value;
+  if (dtype == DType::F16 && variant_.instructionSet == InstructionSet::Neon)
+    return builder_.let(ir::float16_to_float32(value));
+  return builder_.let(Halide::cast(computedType(dtype).with_lanes(lanes), value));
 }
 
 Expr Arithmetic::toStored(const Expr& value, DType dtype) const {
+  if (dtype == DType::BF16)
+    return builder_.let(toBFloat({value, &builder_, &variant_}));
+  if (dtype == DType::F16 && variant_.instructionSet == InstructionSet::Neon)
+    return builder_.let(toHalf({value, &builder_, &variant_}));
   return builder_.let(Halide::cast(storedType(dtype).with_lanes(value.type().lanes()), value));
 }
 

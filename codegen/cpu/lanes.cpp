@@ -39,10 +39,18 @@ Lanes extreme(ir::Call::IntrinsicOp op, const Lanes& a, const Lanes& b) {
   Lanes result = strict(op, a.type(), a, b);
   if (isNumber(a) || a.variant->instructionSet == InstructionSet::Neon)
     return result;
-  return select(a == a, result, a); // NOLINT(misc-redundant-expression)
+  return select(isNan(a), a, result);
+}
+
+Lanes magnitudeBits(const Lanes& a) {
+  const Lanes bits = a.reinterpretAs(Halide::UInt(a.type().bits()));
+  return bits.with(bits.value << 1 >> 1).reinterpretAs(Halide::Int(a.type().bits()));
 }
 
 } // namespace
+
+/// By the bits, since LLVM is told that a fused multiply-add never gives NaN.
+Lanes isNan(const Lanes& a) { return magnitudeBits(a.number(HUGE_VAL)) < magnitudeBits(a); }
 
 Lanes operator+(const Lanes& a, const Lanes& b) {
   return arithmetic<ir::Add>(ir::Call::strict_add, a, b);
@@ -68,9 +76,9 @@ Lanes divide(const Lanes& a, const Lanes& b) {
 }
 
 Lanes multiplyAdd(const Lanes& a, const Lanes& b, const Lanes& c) {
-  // Only Halide's relaxed operators fuse. They would fold a constant infinity away.
+  // Only Halide's relaxed operators fuse. They would fold away an infinity, or a product with zero.
   const auto isSafe = [](const Lanes& x) {
-    return std::isfinite(ir::as_const_float(x.value).value_or(0));
+    return std::isnormal(ir::as_const_float(x.value).value_or(1));
   };
   if (!a.type().is_float() || !isSafe(a) || !isSafe(b) || !isSafe(c))
     return a * b + c;
@@ -80,10 +88,11 @@ Lanes multiplyAdd(const Lanes& a, const Lanes& b, const Lanes& c) {
 Lanes operator<(const Lanes& a, const Lanes& b) {
   return comparison<ir::LT>(ir::Call::strict_lt, a, b);
 }
-Lanes operator<=(const Lanes& a, const Lanes& b) {
-  return comparison<ir::LE>(ir::Call::strict_le, a, b);
-}
+/// On x86, Halide's own is true of a NaN.
+Lanes operator<=(const Lanes& a, const Lanes& b) { return a.with((a < b).value || (a == b).value); }
 Lanes operator==(const Lanes& a, const Lanes& b) {
+  if (a.type().is_float() && a.value.same_as(b.value))
+    return a.with(!isNan(a).value);
   return comparison<ir::EQ>(ir::Call::strict_eq, a, b);
 }
 
@@ -99,8 +108,7 @@ Lanes min(const Lanes& a, const Lanes& b) { return extreme<ir::Min>(ir::Call::st
 Lanes abs(const Lanes& a) {
   if (!a.type().is_float())
     return select(a < a.number(0), -a, a);
-  const Lanes bits = a.reinterpretAs(Halide::UInt(a.type().bits()));
-  return bits.with(bits.value << 1 >> 1).reinterpretAs(a.type());
+  return magnitudeBits(a).reinterpretAs(a.type());
 }
 
 Lanes floor(const Lanes& a) { return a.with(Halide::floor(a.value)); }

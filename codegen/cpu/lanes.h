@@ -32,6 +32,7 @@ inline Lanes operator/(double a, const Lanes& b) { return divide(b.number(a), b)
 Lanes operator<(const Lanes& a, const Lanes& b);
 Lanes operator<=(const Lanes& a, const Lanes& b);
 Lanes operator==(const Lanes& a, const Lanes& b);
+Lanes isNan(const Lanes& a);
 Lanes select(const Lanes& condition, const Lanes& a, const Lanes& b);
 Lanes max(const Lanes& a, const Lanes& b);
 Lanes min(const Lanes& a, const Lanes& b);

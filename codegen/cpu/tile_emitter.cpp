@@ -3,8 +3,38 @@
 #include "codegen/cpu/arithmetic.h"
 #include "codegen/cpu/memory.h"
 
+#include <cmath>
+
 namespace graft::cpu {
 namespace {
+
+/// So many passes of the loop over a reducing axis.
+struct Blocks {
+  size_t axis;
+  int64_t passes;
+};
+
+/// A running sum's rounding error grows with its length, so a long one is added up in blocks of
+/// about the square root of that length.
+std::optional<Blocks> blocksOfSum(const StageContext& context) {
+  constexpr int64_t longestPlainSum = 5000;
+  const Stage& stage = context.stage;
+  const auto termsAlong = [&](size_t axis) {
+    return ceilDiv(context.region.box.extents[axis],
+                   context.form.widthAlong(axis, context.variant));
+  };
+  int64_t terms = 1;
+  for (size_t axis : context.tile.reductionLoops)
+    terms *= termsAlong(axis);
+  if (terms <= longestPlainSum || stage.combiner != op::Combiner::Sum ||
+      !isFloat(stage.term.back().dtype))
+    return std::nullopt;
+  auto left = static_cast<int64_t>(std::sqrt(terms));
+  auto axis = context.tile.reductionLoops.rbegin();
+  for (; termsAlong(*axis) < left; ++axis)
+    left = ceilDiv(left, termsAlong(*axis));
+  return Blocks{*axis, ceilDiv(left, context.tile.unroll[*axis])};
+}
 
 class TileEmitter {
 public:
@@ -14,7 +44,8 @@ public:
         memory_(builder_, context.program.buffers), at_(starts), extents_(extents),
         lanes_(static_cast<int>(form_.lanes(context.variant))),
         split_(static_cast<int>(form_.splitFor(context.variant))),
-        vectors_(form_.axis ? ceilDiv(extents[*form_.axis], lanes_ / split_) : 1) {
+        vectors_(form_.axis ? ceilDiv(extents[*form_.axis], lanes_ / split_) : 1),
+        blocks_(blocksOfSum(context)) {
     // A row is the vectors along the vector axis, at one point of the other axes.
     std::vector<size_t> axes = tile_.resultLoops;
     std::erase(axes, form_.axis);
@@ -32,22 +63,31 @@ public:
   void emit() {
     if (stage_.term.empty())
       return emitResults();
-    const DType dtype = stage_.term.back().dtype;
     accumulators_ = builder_.freshName("sums");
+    // A sum in blocks keeps its totals in a second set of slots.
+    const int64_t allSlots = slots() * (blocks_ ? 2 : 1);
     const ir::Stmt body = builder_.collect([&] {
-      const Expr identity = arithmetic_.literal(op::identityOf(stage_.combiner, dtype), lanes_);
-      for (int64_t slot = 0; slot < slots(); ++slot)
-        setAccumulator(slot, identity);
+      for (int64_t slot = 0; slot < allSlots; ++slot)
+        setAccumulator(slot, identity());
       emitGuarded(std::nullopt, [&] { emitReduction(0); });
+      for (int64_t slot = 0; blocks_ && slot < slots(); ++slot)
+        setAccumulator(slot, withTotal(slot));
       emitResults();
     });
-    builder_.emit(ir::Allocate::make(accumulators_, computedType(dtype),
-                                     Halide::MemoryType::Register, {int32(slots() * lanes_)},
+    builder_.emit(ir::Allocate::make(accumulators_, computedType(stage_.term.back().dtype),
+                                     Halide::MemoryType::Register, {int32(allSlots * lanes_)},
                                      ir::const_true(), body));
   }
 
 private:
   int64_t slots() const { return std::ssize(rows_) * vectors_; }
+  Expr identity() const {
+    return arithmetic_.literal(op::identityOf(stage_.combiner, stage_.term.back().dtype), lanes_);
+  }
+  Expr withTotal(int64_t slot) {
+    const Expr total = accumulator(slots() + slot);
+    return combine(total, accumulator(slot));
+  }
 
   Expr slotIndex(int64_t slot) const {
     return lanes_ == 1 ? int32(slot) : ir::Ramp::make(int32(slot * lanes_), 1, lanes_);
@@ -134,8 +174,26 @@ private:
         emitGuarded(axis, [&] { innermost ? emitTerms(together) : emitReduction(level + 1); });
       }
     };
-    builder_.loop(extent / width, [&](const Affine& pass) { emitPass(pass * width, width); });
+    const auto emitWholePass = [&](const Affine& pass) { emitPass(pass * width, width); };
+    if (blocks_ && blocks_->axis == axis)
+      loopInBlocks(extent / width, emitWholePass);
+    else
+      builder_.loop(extent / width, emitWholePass);
     emitPass(extent / width * width, extent % width);
+  }
+
+  /// After each block of passes, the accumulators are emptied into their totals.
+  void loopInBlocks(int64_t passes, const std::function<void(const Affine&)>& body) {
+    const int64_t length = blocks_->passes;
+    builder_.loop(ceilDiv(passes, length), [&](const Affine& block) {
+      builder_.loop(builder_.expr(block * length),
+                    Halide::min(builder_.expr(block * length + length), int32(passes)),
+                    {0, passes - 1}, body);
+      for (int64_t slot = 0; slot < slots(); ++slot) {
+        setAccumulator(slots() + slot, withTotal(slot));
+        setAccumulator(slot, identity());
+      }
+    });
   }
 
   /// Adds the terms for `points` of the innermost reduction to every accumulator. The order keeps
@@ -187,19 +245,20 @@ private:
     if (vector.first == vector.end)
       return sum;
 
-    Expr total;
-    if (stage_.isContraction()) {
-      const Expr a = factor(stage_.term[0], vector, offset, points),
-                 b = factor(stage_.term[1], vector, offset, points);
-      total = arithmetic_.multiplyAdd(a, b, sum);
-    } else {
-      total = combine(sum, evaluate(stage_.term, vector));
-    }
-    if (vector.first == 0 && vector.end == results)
-      return total;
-    return builder_.let(shuffle({total, sum}, lanes_, [&](int lane) {
-      return lane >= vector.first && lane < vector.end ? lane : lanes_ + lane;
-    }));
+    const auto inRealLanes = [&](const Expr& real, const Expr& otherwise) {
+      if (vector.first == 0 && vector.end == results)
+        return real;
+      return builder_.let(shuffle({real, otherwise}, lanes_, [&](int lane) {
+        return lane >= vector.first && lane < vector.end ? lane : lanes_ + lane;
+      }));
+    };
+    // Masking the term lets neighbouring windows share it. A factor cannot be masked with zero,
+    // since the other may be infinite.
+    if (!stage_.isContraction())
+      return combine(inRealLanes(evaluate(stage_.term, vector), identity()), sum);
+    const Expr a = factor(stage_.term[0], vector, offset, points),
+               b = factor(stage_.term[1], vector, offset, points);
+    return inRealLanes(arithmetic_.multiplyAdd(a, b, sum), sum);
   }
 
   Expr factor(const Operation& load, const Vector& vector, int64_t offset, int64_t points) {
@@ -312,6 +371,7 @@ private:
   const Ints& extents_;
   int lanes_, split_;
   int64_t vectors_;
+  std::optional<Blocks> blocks_;
   std::vector<Ints> rows_; ///< Each row's offset along every axis.
   std::string accumulators_;
 };
