@@ -224,6 +224,9 @@ private:
         operands = taps * (counts[*form_.axis] + 1);
       else if (std::max(a, b) < accumulators(counts))
         operands = taps * (std::min(a, b) + 1);
+      // For ARM, LLVM loads a window's vectors early and in pairs, and would spill the sums.
+      if (variant_.instructionSet == InstructionSet::Neon && taps > 1 && !tile.sharesFactors)
+        operands = std::max(operands, variant_.registers / 2 + taps - 1);
     }
     return words * (accumulators(counts) + operands);
   }
