@@ -89,12 +89,16 @@ private:
   using Names = std::unordered_map<std::string_view, Value*>;
 
   void state(bool trainable) {
+    const int64_t line = tokens_.line();
     const std::string name = tokens_.quoted();
     tokens_.expect('=');
     const Literal value = literal();
     tokens_.expect(':');
-    if (!module_.states.emplace(name, State{value.as(type()), trainable}).second)
+    const Type declared = type();
+    statementLine_ = line;
+    if (!module_.states.emplace(name, State{value.as(declared), trainable}).second)
       fail("there are two states named '{}'", name);
+    statementLine_.reset();
   }
 
   Graph graph(bool isRegion) {
