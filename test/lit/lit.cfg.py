@@ -4,6 +4,7 @@
 # ruff: noqa: F821
 
 import os
+import sys
 from pathlib import Path
 
 import lit.formats
@@ -19,3 +20,4 @@ config.test_exec_root = str(out)
 config.environment["PATH"] = os.pathsep.join([str(binaries), str(llvm), os.environ["PATH"]])
 config.environment["GRAFT_CACHE_DIR"] = str(out / "cache")
 config.substitutions.append(("%verify", str(here / "verify-on-each-target")))
+config.substitutions.append(("%summarise-loops", f"{sys.executable} {here}/summarise_loops.py"))

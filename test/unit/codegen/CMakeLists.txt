@@ -3,7 +3,7 @@ target_link_libraries(graft_random_graph PUBLIC graft_compiler)
 add_executable(random_graph print_random_graph.cpp)
 target_link_libraries(random_graph PRIVATE graft_random_graph)
 
-add_executable(codegen_tests compiled.cpp random_graph_test.cpp)
+add_executable(codegen_tests accuracy_test.cpp compiled.cpp random_graph_test.cpp scale_test.cpp)
 target_link_libraries(codegen_tests PRIVATE graft_random_graph graft_codegen graft_loader
                                             GTest::gtest_main)
 gtest_discover_tests(codegen_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT

@@ -1,7 +1,7 @@
 #include "test/unit/codegen/compiled.h"
 
 #include "codegen/compile.h"
-#include "compiler/interpreter.h"
+#include "compiler/trial.h"
 
 #include <gtest/gtest.h>
 
@@ -76,12 +76,7 @@ Arrays Compiled::run(const Arrays& inputs, int threads) const {
 }
 
 void expectMatchesInterpreter(const Module& module, double tolerance) {
-  Arrays inputs;
-  for (const Node* input : module.main().inputs()) {
-    const Type& type = input->result()->type;
-    const double bound = isFloat(type.dtype) ? 1 : 100;
-    inputs.push_back(Array::random(type.dtype, type.shape, ~inputs.size(), -bound, bound));
-  }
+  const Arrays inputs = randomInputs(signatureOf(module.main()), 0);
   const Arrays expected = Interpreter(module).run(module.main(), inputs);
   for (const std::string& target : runnableTargets()) {
     const Compiled compiled(module, target);

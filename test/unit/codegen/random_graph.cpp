@@ -336,7 +336,9 @@ private:
       Shape shape = x->shape();
       if (oneIn(2))
         shape[axis] = between(1, shape[axis]);
-      Value* piece = oneIn(3) ? unary(partner(shape)) : partner(shape);
+      Value* piece = oneIn(5) ? graph_.add(op::Broadcast{shape}, {number(0)}) : partner(shape);
+      if (oneIn(3))
+        piece = axis == 1 && shape.size() > 2 ? pointwise(piece) : unary(piece);
       pieces.insert(oneIn(2) ? pieces.begin() : pieces.end(), piece);
     }
     return graph_.add(op::Concat{axis}, pieces);

@@ -1,0 +1,3 @@
+add_executable(compiler_tests array_test.cpp interpreter_test.cpp)
+target_link_libraries(compiler_tests PRIVATE graft_compiler GTest::gtest_main)
+gtest_discover_tests(compiler_tests DISCOVERY_MODE PRE_TEST)

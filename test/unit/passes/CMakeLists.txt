@@ -1,0 +1,3 @@
+add_executable(passes_tests memory_plan_test.cpp)
+target_link_libraries(passes_tests PRIVATE graft_passes GTest::gtest_main)
+gtest_discover_tests(passes_tests DISCOVERY_MODE PRE_TEST)
