@@ -65,7 +65,8 @@ def test_built_in(graft_for, tmp_path, device, precision, architecture, case):
     np.save(tmp_path / "pictures.npy", pictures[:batch].numpy())
     place = "cuda" if device == "gpu" and torch.cuda.is_available() else "cpu"
     allowed = tolerance(network, pictures.to(place), exact_logits(network, pictures), precision)
-    result = graft_for(device)(
+    is_large = batch * height * width > 20_000
+    result = graft_for(device, EMULATION_OPTIMISATION=str(int(is_large)))(
         *("verify", name, *built_in_options(batch, height, width)),
         *cuda_options(precision, architecture),
         *("--weights", tmp_path / "weights.safetensors", "--input", tmp_path / "pictures.npy"),
