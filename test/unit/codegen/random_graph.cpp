@@ -29,6 +29,13 @@ public:
     for (Value* value : values)
       if (value == values.back() || value->users.empty() || oneIn(10))
         graph_.addNode(op::Output{"y" + std::to_string(outputs++)}, {value});
+    // A reduction of a whole large tensor is taken in strips, as its producer makes them.
+    if (Value* x = oneOf(values); large_ && x->producer->computes()) {
+      Ints axes = firstAxes(x->shape().size());
+      if (axes.size() > 1 && oneIn(2))
+        axes.erase(axes.begin() + 1);
+      graph_.addNode(op::Output{"summary"}, {reduceOver(x, combiner(), axes)});
+    }
     graph_.removeDeadNodes();
     return std::move(graph_);
   }
