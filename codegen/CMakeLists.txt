@@ -8,6 +8,7 @@ graft_library(
   cpu/backend.cpp
   cpu/builder.cpp
   cpu/emit.cpp
+  cpu/expression.cpp
   cpu/lanes.cpp
   cpu/long_loops.cpp
   cpu/memory.cpp

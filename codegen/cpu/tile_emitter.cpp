@@ -1,7 +1,7 @@
 #include "codegen/cpu/tile_emitter.h"
 
 #include "codegen/cpu/arithmetic.h"
-#include "codegen/cpu/memory.h"
+#include "codegen/cpu/expression.h"
 
 #include <cmath>
 
@@ -62,7 +62,7 @@ public:
 
   void emit() {
     if (stage_.term.empty())
-      return emitResults();
+      return finish();
     accumulators_ = builder_.freshName("sums");
     // A sum in blocks keeps its totals in a second set of slots.
     const int64_t allSlots = slots() * (blocks_ ? 2 : 1);
@@ -72,7 +72,7 @@ public:
       emitGuarded(std::nullopt, [&] { emitReduction(0); });
       for (int64_t slot = 0; blocks_ && slot < slots(); ++slot)
         setAccumulator(slot, withTotal(slot));
-      emitResults();
+      finish();
     });
     builder_.emit(ir::Allocate::make(accumulators_, computedType(stage_.term.back().dtype),
                                      Halide::MemoryType::Register, {int32(allSlots * lanes_)},
@@ -255,7 +255,7 @@ private:
     // Masking the term lets neighbouring windows share it. A factor cannot be masked with zero,
     // since the other may be infinite.
     if (!stage_.isContraction())
-      return combine(inRealLanes(evaluate(stage_.term, vector), identity()), sum);
+      return combine(inRealLanes(emitExpression(context_, stage_.term, {vector}), identity()), sum);
     const Expr a = factor(stage_.term[0], vector, offset, points),
                b = factor(stage_.term[1], vector, offset, points);
     return inRealLanes(arithmetic_.multiplyAdd(a, b, sum), sum);
@@ -268,44 +268,6 @@ private:
     run.at[*run.axis] += -offset;
     const Expr factors = arithmetic_.fromStored(memory_.load(load.access, run), load.dtype);
     return builder_.let(shuffle({factors}, lanes_, [&](int) { return static_cast<int>(offset); }));
-  }
-
-  Expr evaluate(const Expression& expression, const Vector& vector, const Expr& reduced = {}) {
-    std::vector<Expr> values;
-    for (const Operation& operation : expression) {
-      std::vector<Expr> operands;
-      for (size_t operand : operation.operands)
-        operands.push_back(values[operand]);
-      const auto isProduct = [&](size_t operand) {
-        return expression[operand].kind == Operation::Kind::Apply &&
-               expression[operand].op == ScalarOp::Mul;
-      };
-      switch (operation.kind) {
-      case Operation::Kind::Load:
-        values.push_back(
-            arithmetic_.fromStored(memory_.load(operation.access, vector), operation.dtype));
-        break;
-      case Operation::Kind::Literal:
-        values.push_back(arithmetic_.literal(operation.literal, vector.lanes));
-        break;
-      case Operation::Kind::Reduced:
-        values.push_back(reduced);
-        break;
-      case Operation::Kind::Cast:
-        values.push_back(arithmetic_.cast(operands[0], operation.dtype));
-        break;
-      case Operation::Kind::Apply:
-        if (operation.op == ScalarOp::Add && isFloat(operation.dtype) &&
-            isProduct(operation.operands[0])) {
-          const std::vector<size_t>& factors = expression[operation.operands[0]].operands;
-          values.push_back(
-              arithmetic_.multiplyAdd(values[factors[0]], values[factors[1]], operands[1]));
-        } else {
-          values.push_back(arithmetic_.apply(operation.op, operation.dtype, operands));
-        }
-      }
-    }
-    return values.back();
   }
 
   /// A row's accumulators with their split lanes joined, two vectors into one at a time.
@@ -328,36 +290,20 @@ private:
     return sums;
   }
 
-  void emitResults() {
-    Access target = stage_.target;
-    const Region& region = context_.region;
-    const DType dtype = context_.program.buffers[target.buffer].dtype;
-    // The strip is no axis of the stage, so it gets a place after them.
-    if (region.startsStrip.defined())
-      target.index.back() = Affine::variable(at_.size());
+  void finish() {
     const int64_t together = tile_.interleaved ? extents_[*tile_.interleaved] : 1;
+    std::vector<Vector> vectors;
+    std::vector<Expr> reduced;
     for (int64_t row = 0; row < std::ssize(rows_); row += together) {
-      std::vector<std::vector<Expr>> reduced;
+      std::vector<std::vector<Expr>> sums;
       for (int64_t i = 0; i < together; ++i)
-        reduced.push_back(reducedRow(row + i));
-      for (size_t number = 0; number < reduced[0].size(); ++number) {
-        std::vector<Expr> values;
-        for (int64_t i = 0; i < together; ++i)
-          values.push_back(arithmetic_.toStored(
-              evaluate(stage_.value, vectorAt(row + i, static_cast<int64_t>(number), 1),
-                       reduced[i][number]),
-              dtype));
-        Vector vector = vectorAt(row, static_cast<int64_t>(number), 1);
-        vector.at.push_back(region.strip);
-        if (region.startsStrip.defined())
-          values[0] = builder_.let(Halide::select(
-              region.startsStrip, values[0], combine(memory_.load(target, vector), values[0])));
-        if (tile_.interleaved)
-          memory_.storeInterleaved(target, vector, *tile_.interleaved, values);
-        else
-          memory_.store(target, vector, values[0]);
-      }
+        sums.push_back(reducedRow(row + i));
+      forEachIndex({std::ssize(sums[0]), together}, [&](const Ints& i) {
+        vectors.push_back(vectorAt(row + i[1], i[0], 1));
+        reduced.push_back(sums[i[1]][i[0]]);
+      });
     }
+    emitResults(context_, vectors, reduced);
   }
 
   const StageContext& context_;
