@@ -194,6 +194,10 @@ bool Array::operator==(const Array& other) const {
          (bytes_ == other.bytes_ || *bytes_ == *other.bytes_);
 }
 
+bool isFinite(const Array& array) {
+  return std::ranges::all_of(array.reals(), [](double value) { return std::isfinite(value); });
+}
+
 double relativeError(const Array& actual, const Array& expected) {
   if (actual.type() != expected.type())
     return HUGE_VAL;

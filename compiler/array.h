@@ -44,6 +44,8 @@ private:
   std::shared_ptr<const std::vector<std::byte>> bytes_;
 };
 
+bool isFinite(const Array& array);
+
 /// The largest difference over the largest magnitude in `expected`. Infinite where the two differ
 /// in which elements are finite.
 double relativeError(const Array& actual, const Array& expected);

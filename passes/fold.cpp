@@ -20,7 +20,7 @@ bool isConstantWhere(const Value* value, Predicate predicate) {
 }
 
 bool isFiniteConstant(const Value* value) {
-  return isConstantWhere(value, [](double x) { return std::isfinite(x); });
+  return value->constant() != nullptr && isFinite(*value->constant());
 }
 
 /// Matches `kind(x, c)` for a finite constant c that does not make the result larger than x.

@@ -28,6 +28,8 @@ public:
 
   Program lower(const Node& fused) override {
     Program program = lowerToStages(fused);
+    for (Buffer& buffer : program.buffers)
+      buffer.hasNonFinite = !isFinite(buffer.value);
     narrowing_.apply(fused, program);
     return program;
   }

@@ -20,7 +20,8 @@ bool BlockStage::zerosSuffice() const {
   std::vector<Guard> guards = stage.guards;
   for (size_t axis : axesThat(true))
     guards.push_back({Affine::variable(axis), extentOf(axis)});
-  return stage.isContraction() && std::ranges::all_of(guards, [&](const Guard& guard) {
+  return stage.isContraction() && !hasNonFiniteFactor &&
+         std::ranges::all_of(guards, [&](const Guard& guard) {
            return follows(*this, stage.term[0].access, guard) ||
                   follows(*this, stage.term[1].access, guard);
          });
@@ -58,6 +59,9 @@ BlockStage seenFromBlock(const Program& program, const Stage& stage, const Place
                         (window != windows.end() ? startOf(window->second[d]) : 0);
   });
 
+  block.hasNonFiniteFactor = std::ranges::any_of(stage.term, [&](const Operation& load) {
+    return load.kind == Operation::Kind::Load && program.buffers[load.access.buffer].hasNonFinite;
+  });
   const Buffer& target = program.buffers[stage.target.buffer];
   for (size_t d = 0; d < target.dimensions.size(); ++d)
     for (size_t axis = 0; axis < block.ownAxes; ++axis)

@@ -26,12 +26,12 @@ struct BlockStage {
   std::vector<Guard> bounds;
   /// The axis along which a vector may be stored past the tensor's end, into its padding.
   std::optional<size_t> paddedAxis;
+  bool hasNonFiniteFactor = false;
 
   /// The block's own axes that have more than one point.
   std::vector<size_t> axesThat(bool reduce) const;
   /// Whether loading zeros keeps every unwanted term out of the sum. It does for a product, unless
-  /// its
-  /// factors are broadcast along the very axes that are guarded.
+  /// a factor is infinite, or both are broadcast along the very axes that are guarded.
   bool zerosSuffice() const;
   int64_t extentOf(size_t axis) const { return stage.axes[axis].extent; }
 };

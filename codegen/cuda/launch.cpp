@@ -58,6 +58,7 @@ void packWeights(Program& program, Stage& stage, const Mapping& mapping) {
     Buffer packed = Buffer::of(type);
     packed.place = source.place;
     packed.packed = true;
+    packed.hasNonFinite = source.hasNonFinite;
     packed.value = packConstant(source, load.access, order, packed);
     access.buffer = program.add(packed);
     load.access = access;

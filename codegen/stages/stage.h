@@ -39,6 +39,8 @@ struct Buffer {
   bool exact = false;
   /// Laid out for the one stage that reads it.
   bool packed = false;
+  /// A constant with an infinity or a NaN in it, which even a zero cannot cancel.
+  bool hasNonFinite = false;
 
   static Buffer of(const Type& type);
   int64_t bytes() const { return elements * byteWidth(dtype); }

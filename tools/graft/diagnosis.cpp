@@ -65,10 +65,6 @@ Array compiledValue(Module module, Calls calls, Graph cut, const Compiled& compi
 
 } // namespace
 
-bool isFinite(const Array& array) {
-  return std::ranges::all_of(array.reals(), [](double value) { return std::isfinite(value); });
-}
-
 std::string findNonFiniteOrigin(const Module& module, const Calls& calls, Place place) {
   const Reference reference = referenceValues(module, calls, place);
   const Value* origin = outputNode(module, calls, place).operands[0];

@@ -6,8 +6,6 @@
 
 namespace graft {
 
-bool isFinite(const Array& array);
-
 /// The tensor that first holds the NaN or infinity which reaches this output of the reference.
 std::string findNonFiniteOrigin(const Module& module, const Calls& calls, Place place);
 
