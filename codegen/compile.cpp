@@ -46,7 +46,8 @@ LibraryImage compileToImage(Module module, const CompileOptions& options) {
   return std::move(image);
 }
 
-void compile(Module module, const std::filesystem::path& folder, const CompileOptions& options) {
+void compile(const Module& module, const std::filesystem::path& folder,
+             const CompileOptions& options) {
   writeLibrary(compileToImage(module, options), folder, &module);
 }
 

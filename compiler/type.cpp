@@ -54,8 +54,9 @@ int64_t elementCount(const Shape& shape) {
   for (int64_t size : shape) {
     if (size < 0)
       fail("shape {} has a negative size", toString(shape));
-    if (size > maxElements || (count *= std::max<int64_t>(size, 1)) > maxElements)
+    if (size > maxElements / count)
       fail("shape {} is past the limit of {} elements", toString(shape), maxElements);
+    count *= std::max<int64_t>(size, 1);
     empty |= size == 0;
   }
   return empty ? 0 : count;

@@ -1,6 +1,7 @@
 #include "codegen/cpu/builder.h"
 
 #include <numeric>
+#include <ranges>
 
 namespace graft::cpu {
 
@@ -10,11 +11,11 @@ ir::Stmt Builder::collect(const Body& body) {
   const std::vector<Line> lines = std::move(scopes_.back().lines);
   scopes_.pop_back();
   ir::Stmt rest;
-  for (auto line = lines.rbegin(); line != lines.rend(); ++line)
-    if (line->statement.defined())
-      rest = rest.defined() ? ir::Block::make(line->statement, rest) : line->statement;
+  for (const Line& line : std::views::reverse(lines))
+    if (line.statement.defined())
+      rest = rest.defined() ? ir::Block::make(line.statement, rest) : line.statement;
     else if (rest.defined())
-      rest = ir::LetStmt::make(line->name, line->value, rest);
+      rest = ir::LetStmt::make(line.name, line.value, rest);
   return rest.defined() ? rest : ir::Evaluate::make(0);
 }
 

@@ -85,8 +85,8 @@ GRAFT_DEVICE T exchange(T x, int mask) {
 /// True in just one of the `blocks` that share a counter, once they have all stored their results.
 /// The counter wraps to zero, ready for the next launch.
 GRAFT_DEVICE bool isLastToArrive(uint32_t* counter, uint32_t blocks) {
-// A fence also orders the stores that its thread has seen through a barrier.
-__syncthreads();
+  // A fence also orders the stores that its thread has seen through a barrier.
+  __syncthreads();
   bool last = false;
   if (threadIdx.x == 0) {
     __threadfence();
@@ -99,12 +99,12 @@ __syncthreads();
 /// Starts bringing part of a buffer into this multiprocessor's cache.
 template <int Threads, typename T>
 GRAFT_DEVICE void prefetch([[maybe_unused]] const T* buffer, int first, int end) {
-constexpr int line = 128 / sizeof(T);
-for (int offset = first + threadIdx.x * line; offset < end; offset += Threads * line) {
+  constexpr int line = 128 / sizeof(T);
+  for (int offset = first + threadIdx.x * line; offset < end; offset += Threads * line) {
 #ifdef __CUDA_ARCH__
-asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(buffer + offset)));
+    asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(buffer + offset)));
 #endif
-}
+  }
 }
 
 /// Lets the next kernel start launching, and waits for the one before to finish.

@@ -92,7 +92,7 @@ std::optional<Tileable::Axes> Tileable::follow(size_t lastAxis) const {
   const auto isLinked = [&](const Edge& edge) { return linkFor(edge, axes) != nullptr; };
   if (std::ranges::count(axes, unknown) > 0 || !std::ranges::all_of(edges_, isLinked) ||
       (stages_.front().axes[axes.front()].reduces &&
-       !(stages_.size() == 1 && canAccumulate(stages_.front()))))
+       (stages_.size() > 1 || !canAccumulate(stages_.front()))))
     return std::nullopt;
   return axes;
 }

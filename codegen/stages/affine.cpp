@@ -20,8 +20,10 @@ Affine Affine::operator+(const Affine& other) const {
     const auto place = std::ranges::lower_bound(sum.terms_, term.variable, {}, &Term::variable);
     if (place == sum.terms_.end() || place->variable != term.variable)
       sum.terms_.insert(place, term);
-    else if ((place->factor += term.factor) == 0)
+    else if (place->factor == -term.factor)
       sum.terms_.erase(place);
+    else
+      place->factor += term.factor;
   }
   return sum;
 }

@@ -4,6 +4,7 @@
 #include "codegen/stages/index_maps.h"
 #include "compiler/error.h"
 
+#include <ranges>
 #include <set>
 
 namespace graft {
@@ -25,9 +26,9 @@ public:
   }
 
   Program run() {
-    for (auto node = region_.nodes().rbegin(); node != region_.nodes().rend(); ++node)
-      if (node->computes())
-        chooseHome(*node);
+    for (const Node& node : std::views::reverse(region_.nodes()))
+      if (node.computes())
+        chooseHome(node);
     for (const Node& node : region_.nodes())
       if (node.computes())
         addStages(node);

@@ -143,7 +143,7 @@ Array Cast::evaluate(const Arrays& operands, const Type& result) const {
 
 Types Dropout::infer(const Types& operands) const {
   expectOperands(operands, 1);
-  if (!(rate >= 0 && rate <= 1))
+  if (std::isnan(rate) || rate < 0 || rate > 1)
     fail("rate {} is not between 0 and 1", rate);
   return {{operands[0].dtype, operands[0].shape}};
 }

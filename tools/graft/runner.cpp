@@ -88,8 +88,8 @@ size_t findEntry(const Manifest& manifest, std::string_view name) {
   fail("--entry {}: the model's entries are {}", name, fmt::join(passed, ", "));
 }
 
-void compileForRunner(Module module, const fs::path& folder, const CompileOptions& options) {
-  const LibraryImage image = compileToImage(std::move(module), options);
+void compileForRunner(const Module& module, const fs::path& folder, const CompileOptions& options) {
+  const LibraryImage image = compileToImage(module, options);
   if (image.target.architecture == Architecture::Cuda)
     writeCudaSources(image, folder);
   else
