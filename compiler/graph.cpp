@@ -98,19 +98,30 @@ Node* Graph::addCopy(const Node& node, ValueMap& map) {
   return copy;
 }
 
-Values Graph::addInlined(const Graph& region, const Values& operands) {
-  ValueMap map;
-  Values results;
-  auto operand = operands.begin();
-  for (const Node& node : region.nodes_) {
-    if (node.is<op::Input>())
-      map[node.result()] = *operand++;
-    else if (node.is<op::Output>())
-      results.push_back(map.at(node.operands[0]));
-    else
-      addCopy(node, map);
+Graph::Position Graph::addPrimitives(const Node& node, ValueMap& map) {
+  const auto last = nodes_.empty() ? nodes_.end() : std::prev(nodes_.end());
+  if (const auto* fused = node.as<op::Fused>()) {
+    ValueMap inner;
+    size_t operand = 0, result = 0;
+    for (const Node& member : fused->region->nodes_)
+      if (member.is<op::Input>())
+        inner[member.result()] = map.at(node.operands[operand++]);
+      else if (member.is<op::Output>())
+        map[node.result(result++)] = inner.at(member.operands[0]);
+      else
+        addCopy(member, inner);
+  } else {
+    addCopy(node, map);
   }
-  return results;
+  return last == nodes_.end() ? nodes_.begin() : std::next(last);
+}
+
+Graph inlineRegions(const Graph& graph) {
+  Graph result;
+  ValueMap map;
+  for (const Node& node : graph.nodes())
+    result.addPrimitives(node, map);
+  return result;
 }
 
 void Graph::setOperand(Node& node, size_t index, Value* value) {

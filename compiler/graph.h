@@ -84,8 +84,8 @@ public:
   /// Appends a copy of another graph's node, reading its operands from `map` and adding its
   /// results.
   Node* addCopy(const Node& node, ValueMap& map);
-  /// Appends the nodes of `region`, applied to `operands`, and returns what it outputs.
-  Values addInlined(const Graph& region, const Values& operands);
+  /// The same, but a fused op is copied as the nodes of its region. Returns the first one added.
+  Position addPrimitives(const Node& node, ValueMap& map);
 
   static void setOperand(Node& node, size_t index, Value* value);
   static void replaceUses(Value* from, Value* to);
@@ -111,6 +111,9 @@ public:
 private:
   std::list<Node> nodes_;
 };
+
+/// The same computation in primitives alone.
+Graph inlineRegions(const Graph& graph);
 
 /// A named tensor that outlives a call, shared by a module's entries.
 struct State {

@@ -1,4 +1,3 @@
-#include "passes/fusion/kernels.h"
 #include "passes/passes.h"
 #include "passes/strides.h"
 

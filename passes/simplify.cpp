@@ -1,5 +1,4 @@
 #include "compiler/rewrite.h"
-#include "passes/fusion/kernels.h"
 #include "passes/passes.h"
 
 #include <algorithm>

@@ -8,25 +8,6 @@
 namespace graft::onnx {
 namespace {
 
-Graph withRegionsInlined(const Graph& graph) {
-  Graph flat;
-  ValueMap map;
-  for (const Node& node : graph.nodes()) {
-    const auto* fused = node.as<op::Fused>();
-    if (fused == nullptr) {
-      flat.addCopy(node, map);
-      continue;
-    }
-    Values operands;
-    for (const Value* operand : node.operands)
-      operands.push_back(map.at(operand));
-    const Values results = flat.addInlined(*fused->region, operands);
-    for (size_t i = 0; i < results.size(); ++i)
-      map[node.result(i)] = results[i];
-  }
-  return flat;
-}
-
 bool slidesWindow(const Node& node) {
   return node.is<op::WindowReduce, op::Conv, op::ConvInputGradient, op::ConvWeightGradient>();
 }
@@ -138,7 +119,7 @@ Value* weightGradientByConv(const Node& node, Rewriter& rewriter) {
 Graph lowerForExport(const Graph& graph) {
   static constexpr std::array<Rule, 5> rules = {
       widenElements, negateBySubtracting, minPoolByMaxPool, spellOutWidePads, weightGradientByConv};
-  Graph lowered = withRegionsInlined(graph);
+  Graph lowered = inlineRegions(graph);
   rewrite(lowered, rules);
   return lowered;
 }

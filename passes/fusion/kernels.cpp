@@ -11,31 +11,7 @@ namespace {
 /// Bounds the time that one kernel takes to plan and compile.
 constexpr size_t largestKernel = 96;
 
-/// Copies `node` into `into`, as primitives, and returns the first node that this added.
-Graph::Position addPrimitives(const Node& node, Graph& into, ValueMap& map) {
-  const auto last = into.nodes().empty() ? into.nodes().end() : std::prev(into.nodes().end());
-  if (const auto* fused = node.as<op::Fused>()) {
-    Values operands;
-    for (const Value* operand : node.operands)
-      operands.push_back(map.at(operand));
-    const Values results = into.addInlined(*fused->region, operands);
-    for (size_t i = 0; i < results.size(); ++i)
-      map[node.result(i)] = results[i];
-  } else {
-    into.addCopy(node, map);
-  }
-  return last == into.nodes().end() ? into.nodes().begin() : std::next(last);
-}
-
 } // namespace
-
-Graph inlineRegions(const Graph& graph) {
-  Graph result;
-  ValueMap map;
-  for (const Node& node : graph.nodes())
-    addPrimitives(node, result, map);
-  return result;
-}
 
 Nodes readersOf(const Value* value) {
   Nodes readers;
@@ -58,7 +34,7 @@ Kernels::Kernels(const Graph& graph) {
   ValueMap map;
   std::unordered_map<const Node*, const Node*> originOf;
   for (const Node& node : live.nodes())
-    for (auto added = addPrimitives(node, graph_, map); added != graph_.nodes().end(); ++added)
+    for (auto added = graph_.addPrimitives(node, map); added != graph_.nodes().end(); ++added)
       originOf[&*added] = &node;
   // Each region had its own copy of a view; patterns want to see that they are one value.
   mergeTwins(graph_, [](const Node& node) { return node.isView(); });

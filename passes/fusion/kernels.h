@@ -6,9 +6,6 @@ namespace graft {
 
 using Nodes = std::vector<const Node*>;
 
-/// The same computation in primitives alone.
-Graph inlineRegions(const Graph& graph);
-
 /// Whatever reads a value, directly or through views; once for each use.
 Nodes readersOf(const Value* value);
 
