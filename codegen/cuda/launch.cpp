@@ -74,7 +74,7 @@ Launch build(Program& program, const LaunchChoice& choice, const Machine& machin
   std::vector<PlacedStage> stages, finishers;
   for (const Member& member : run.members) {
     stages.push_back({member.stage, run.place(member, tiling), member.phase});
-    if (!tiling.empty() && member.stage.axes[tiling.back().spans[member.tiledLike].axis].reduces)
+    if (!tiling.empty() && tiling.back().spans[member.tiledLike].reduces)
       finishers.push_back(
           splitAcrossBlocks(program, stages.back(), tiling.size() - 1, tiling.back().tiles));
   }

@@ -62,13 +62,6 @@ public:
   }
 
 private:
-  bool isReduced(const TiledDimension& dimension) const {
-    for (size_t number = 0; number < dimension.spans.size(); ++number)
-      if (program_.stages[first_ + number].axes[dimension.spans[number].axis].reduces)
-        return true;
-    return false;
-  }
-
   /// First no cut at all, then by rising step. Blocks that share a halo each compute their own.
   std::vector<std::optional<TiledDimension>> cutsOf(const Tileable& tileable,
                                                     size_t dimension) const {
@@ -100,7 +93,7 @@ private:
     for (size_t dimension = 0; dimension < picks.size(); ++dimension)
       if (const std::optional<TiledDimension>& cut = cuts_[dimension][picks[dimension]])
         tiling.push_back(*cut);
-    std::ranges::stable_partition(tiling, [&](const TiledDimension& d) { return !isReduced(d); });
+    std::ranges::stable_partition(tiling, [&](const TiledDimension& d) { return !d.isReduced(); });
     return tiling;
   }
 
@@ -118,8 +111,7 @@ private:
   }
 
   double cycles(const Tiling& tiling, int64_t threads) {
-    const auto reduced =
-        std::ranges::count_if(tiling, [&](const TiledDimension& d) { return isReduced(d); });
+    const auto reduced = std::ranges::count_if(tiling, &TiledDimension::isReduced);
     int64_t sharedBytes = 0;
     for (const auto& [buffer, window] : run_.windows(program_, tiling))
       sharedBytes += inSharedMemory(program_.buffers[buffer], window).bytes();
@@ -151,7 +143,7 @@ private:
       for (const Access* load : member.stage.loads())
         bytes += repeats * moved(*load);
       bytes += moved(member.stage.target);
-      if (reduced > 0 && member.stage.axes[tiling.back().spans[member.tiledLike].axis].reduces)
+      if (reduced > 0 && tiling.back().spans[member.tiledLike].reduces)
         tail += lastBlockCycles +
                 moved(member.stage.target) * static_cast<double>(tiling.back().tiles) / 8;
     }
@@ -181,13 +173,9 @@ private:
 };
 
 Run plainRun(const Program& program, size_t first, size_t end) {
-  Run run;
-  for (size_t stage = first; stage < end; ++stage) {
+  Run run{.shared = privateBuffers(program, first, end)};
+  for (size_t stage = first; stage < end; ++stage)
     run.members.push_back({program.stages[stage], stage - first});
-    if (const size_t buffer = program.stages[stage].target.buffer;
-        isPrivate(program, buffer, first, end))
-      run.shared.insert(buffer);
-  }
   return run;
 }
 

@@ -192,7 +192,7 @@ std::map<size_t, Run> findOnlineSoftmaxes(Program& program) {
   for (size_t first = 0; first + attentionStages <= program.stages.size(); ++first) {
     const std::span<const Stage> stages = std::span(program.stages).subspan(first, attentionStages);
     const auto isInternal = [&](const Stage& stage) {
-      return isPrivate(program, stage.target.buffer, first, first + attentionStages);
+      return privateBuffers(program, first, first + attentionStages).contains(stage.target.buffer);
     };
     if (!isAttention(stages) || !std::ranges::all_of(stages.first(Weighted), isInternal))
       continue;

@@ -44,11 +44,7 @@ public:
 
   NestChoice best(size_t first, size_t end) {
     best_ = {first, end, {}, HUGE_VAL};
-    private_.clear();
-    for (size_t stage = first; stage < end; ++stage)
-      if (const size_t buffer = program_.stages[stage].target.buffer;
-          isPrivate(program_, buffer, first, end))
-        private_.insert(buffer);
+    private_ = privateBuffers(program_, first, end);
     const Tileable tileable(program_, std::span(program_.stages).subspan(first, end - first));
     std::vector<std::vector<TiledDimension>> cuts;
     for (size_t dimension = 0; dimension < tileable.dimensions(); ++dimension)
@@ -76,12 +72,8 @@ private:
   const Stage& stageAt(size_t number) const { return program_.stages[best_.first + number]; }
 
   /// Whether a tile continues the work of the one before it.
-  bool carriesOver(const TiledDimension& dimension) const {
-    for (size_t number = 0; number < dimension.spans.size(); ++number)
-      if (const Span& span = dimension.spans[number];
-          span.slides() || stageAt(number).axes[span.axis].reduces)
-        return true;
-    return false;
+  static bool carriesOver(const TiledDimension& dimension) {
+    return dimension.isReduced() || std::ranges::any_of(dimension.spans, &Span::slides);
   }
 
   /// Tiles hold whole vectors, and no two threads store the same element.
@@ -156,9 +148,7 @@ private:
     for (size_t number = 0; number < best_.end - best_.first; ++number) {
       const Stage& stage = stageAt(number);
       const Box box = boxOf(stage, number, tiling), whole = Box::whole(stage);
-      std::vector<const Access*> accesses = stage.loads();
-      accesses.push_back(&stage.target);
-      for (const Access* access : accesses) {
+      for (const Access* access : stage.accesses()) {
         Use& use = uses[access->buffer];
         const Buffer& buffer = program_.buffers[access->buffer];
         use.perTile = std::max(use.perTile,
@@ -205,7 +195,7 @@ private:
     for (size_t number = 0; number < best_.end - best_.first && cycles < best_.cycles; ++number) {
       const Stage& stage = stageAt(number);
       cycles += computeCycles(number, boxOf(stage, number, tiling), tiling);
-      if (!tiling.empty() && stage.axes[tiling.back().spans[number].axis].reduces)
+      if (!tiling.empty() && tiling.back().spans[number].reduces)
         cycles += barrierCycles;
     }
     if (cycles >= best_.cycles)

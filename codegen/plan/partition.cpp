@@ -23,16 +23,17 @@ std::vector<NestChoice> partition(size_t stages,
   return nests;
 }
 
-bool isPrivate(const Program& program, size_t buffer, size_t first, size_t end) {
-  for (size_t number = 0; number < program.stages.size(); ++number) {
-    const Stage& stage = program.stages[number];
-    if ((number < first || number >= end) &&
-        (stage.target.buffer == buffer ||
-         std::ranges::any_of(stage.loads(),
-                             [&](const Access* load) { return load->buffer == buffer; })))
-      return false;
-  }
-  return program.buffers[buffer].place == Buffer::Place::Temporary;
+std::set<size_t> privateBuffers(const Program& program, size_t first, size_t end) {
+  std::set<size_t> buffers;
+  for (size_t number = first; number < end; ++number)
+    if (const size_t buffer = program.stages[number].target.buffer;
+        program.buffers[buffer].place == Buffer::Place::Temporary)
+      buffers.insert(buffer);
+  for (size_t number = 0; number < program.stages.size(); ++number)
+    if (number < first || number >= end)
+      for (const Access* access : program.stages[number].accesses())
+        buffers.erase(access->buffer);
+  return buffers;
 }
 
 double bytesTouched(const Buffer& buffer, const Stage& stage, const Access& access,

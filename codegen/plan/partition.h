@@ -3,6 +3,7 @@
 #include "codegen/plan/tiling.h"
 
 #include <functional>
+#include <set>
 
 // What planning a kernel involves on any target. Each target supplies only its costs.
 
@@ -20,8 +21,8 @@ struct NestChoice {
 std::vector<NestChoice> partition(size_t stages,
                                   const std::function<NestChoice(size_t first, size_t end)>& best);
 
-/// Whether only the stages from `first` to `end` touch a buffer, so that it can live in scratch.
-bool isPrivate(const Program& program, size_t buffer, size_t first, size_t end);
+/// The buffers that only the stages from `first` to `end` touch, and so can live in scratch.
+std::set<size_t> privateBuffers(const Program& program, size_t first, size_t end);
 
 /// The bytes that an access covers over `extents` of its stage's axes, fetched `run` elements at a
 /// time.

@@ -21,6 +21,7 @@ public:
       nest.program.stages.push_back(program_.stages[stage]);
       nest.forms.push_back(forms[stage]);
     }
+    const std::set<size_t> inScratch = privateBuffers(program_, choice.first, choice.end);
     std::vector<Stage> finishers;
     for (size_t number = 0; number < nest.program.stages.size(); ++number) {
       Stage& stage = nest.program.stages[number];
@@ -28,7 +29,7 @@ public:
         nest.stripTiles = ceilDiv(nest.tiling.back().tiles, mostStrips);
         finishers.push_back(
             splitReduction(program_, stage, nest.strips(), target_.variants.front().lanes()));
-      } else if (isPrivate(program_, stage.target.buffer, choice.first, choice.end)) {
+      } else if (inScratch.contains(stage.target.buffer)) {
         keepInScratch(nest, number);
       }
     }
@@ -89,7 +90,7 @@ int64_t Nest::tasks() const {
 }
 
 bool Nest::accumulates(size_t stage) const {
-  return !tiling.empty() && program.stages[stage].axes[tiling.back().spans[stage].axis].reduces;
+  return !tiling.empty() && tiling.back().spans[stage].reduces;
 }
 
 Box boxOf(const Stage& stage, size_t number, const std::vector<TiledDimension>& tiling) {

@@ -46,9 +46,7 @@ std::vector<Tileable::Link> Tileable::linksOf(const Buffer& buffer, const Stage&
 Tileable::Tileable(const Program& program, std::span<const Stage> stages) : stages_(stages) {
   for (size_t reader = 0; reader < stages.size(); ++reader) {
     // Stages that store parts of one buffer keep in step too.
-    std::vector<const Access*> accesses = stages[reader].loads();
-    accesses.push_back(&stages[reader].target);
-    for (const Access* access : accesses)
+    for (const Access* access : stages[reader].accesses())
       for (size_t writer = 0; writer < reader; ++writer)
         if (stages[writer].target.buffer == access->buffer)
           edges_.push_back(
@@ -119,6 +117,7 @@ std::optional<TiledDimension> Tileable::cut(size_t dimension, int64_t step) cons
       span->behind = std::max(span->behind, link.scale * reader.behind - link.window.low);
     }
     result.spans[stage] = span.value_or(Span{axes[stage], step});
+    result.spans[stage].reduces = stages_[stage].axes[axes[stage]].reduces;
     if (!result.spans[stage].slides() &&
         ceilDiv(stages_[stage].axes[axes[stage]].extent, result.spans[stage].step) != result.tiles)
       return std::nullopt;

@@ -14,6 +14,8 @@ struct Span {
   size_t axis;
   int64_t step;
   int64_t ahead = 0, behind = 0;
+  /// The stage reduces along the axis, so each tile gives it only a partial result.
+  bool reduces = false;
 
   bool slides() const { return ahead > 0 || behind > 0; }
   /// How much of the axis is alive at once.
@@ -24,6 +26,8 @@ struct Span {
 struct TiledDimension {
   std::vector<Span> spans; ///< One for each stage.
   int64_t tiles;
+
+  bool isReduced() const { return std::ranges::any_of(spans, &Span::reduces); }
 };
 
 /// The ways in which a run of stages can be cut into tiles that need nothing from each other but

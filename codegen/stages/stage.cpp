@@ -80,6 +80,12 @@ std::vector<const Access*> Stage::loads() const {
   return found;
 }
 
+std::vector<const Access*> Stage::accesses() const {
+  std::vector<const Access*> found = loads();
+  found.push_back(&target);
+  return found;
+}
+
 int64_t strideAlong(const Buffer& buffer, const Access& access, size_t axis) {
   int64_t stride = 0;
   for (size_t d = 0; d < access.index.size(); ++d)

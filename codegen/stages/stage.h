@@ -115,8 +115,10 @@ struct Stage {
   int64_t points() const;
   /// Those of `term`, then those of `value`.
   std::vector<const Access*> loads() const;
-
   /// The loads, then the target.
+  std::vector<const Access*> accesses() const;
+
+  /// The same, to change them.
   template <typename Visit>
   void forEachAccess(Visit visit) {
     for (Expression* expression : {&term, &value})
