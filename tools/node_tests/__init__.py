@@ -1,0 +1,1 @@
+"""The parts of onnx_node_tests.py."""
