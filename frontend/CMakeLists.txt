@@ -23,11 +23,14 @@ graft_library(
   onnx/element_types.cpp
   onnx/export.cpp
   onnx/export_lowering.cpp
+  onnx/functions.cpp
   onnx/import.cpp
   onnx/input_shapes.cpp
   onnx/model_reader.cpp
   onnx/model_writer.cpp
+  onnx/node_importer.cpp
   onnx/ops/constants.cpp
+  onnx/ops/control.cpp
   onnx/ops/elementwise.cpp
   onnx/ops/layers.cpp
   onnx/ops/reductions.cpp

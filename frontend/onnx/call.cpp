@@ -8,31 +8,32 @@ namespace graft::onnx {
 
 const Array* Constants::evaluate(const Value* value) {
   // An explicit stack, since a chain of nodes may be longer than the call stack is deep.
-  std::vector<const Value*> pending{value};
-  while (!pending.empty()) {
-    const Node& node = *pending.back()->producer;
-    if (node.is<op::Input, op::Read>())
+  std::vector<std::pair<const Value*, Arrays>> path{{value, {}}};
+  while (!known_.contains(value)) {
+    auto& [last, operands] = path.back();
+    const Node& node = *last->producer;
+    if (node.is<op::Input, op::Read>() || unknown_.contains(last)) {
+      for (const auto& step : path)
+        unknown_.insert(step.first);
       return nullptr;
-    Arrays operands;
-    for (const Value* operand : node.operands) {
-      if (known_.contains(operand))
-        operands.push_back(known_.at(operand));
-      else
-        pending.push_back(operand);
     }
-    if (operands.size() < node.operands.size())
-      continue;
-    if (!known_.contains(node.result()))
-      known_[node.result()] = graft::evaluate(node, operands)[0];
-    pending.pop_back();
+    if (operands.size() == node.operands.size()) {
+      known_[last] = graft::evaluate(node, operands)[0];
+      path.pop_back();
+    } else if (const Value* next = node.operands[operands.size()]; known_.contains(next)) {
+      operands.push_back(known_.at(next));
+    } else {
+      path.emplace_back(next, Arrays{});
+    }
   }
   return &known_.at(value);
 }
 
 Call::Call(const Operation& operation, int64_t opset, dsl::Scope scope,
-           std::vector<const Results*> inputs, Constants& constants)
+           std::vector<const Results*> inputs, Constants& constants,
+           SubgraphImporter importSubgraph)
     : operation_(operation), opset_(opset), scope_(std::move(scope)), inputs_(std::move(inputs)),
-      constants_(constants) {}
+      constants_(constants), importSubgraph_(std::move(importSubgraph)) {}
 
 const Results& Call::argument(size_t index, bool isSequence) {
   if (!hasInput(index))
@@ -47,15 +48,36 @@ Tensor Call::input(size_t index) { return argument(index, false).tensors[0].in(s
 
 Tensors Call::sequence(size_t index) { return argument(index, true).tensors; }
 
-Tensors Call::allInputs() {
-  Tensors tensors{input(0)};
-  for (size_t index = 1; index < inputs_.size(); ++index)
+std::optional<Tensor> Call::optionalInput(size_t index) {
+  return hasInput(index) ? std::optional(input(index)) : std::nullopt;
+}
+
+Tensor Call::inputOfRank(size_t index, int64_t rank) {
+  Tensor tensor = input(index);
+  if (tensor.rank() != rank)
+    fail("input '{}' is {}, but must have {} axes", operation_.inputs[index],
+         toString(tensor.shape()), rank);
+  return tensor;
+}
+
+Tensor Call::inputOfShape(size_t index, const Shape& shape) {
+  Tensor tensor = input(index);
+  if (tensor.shape() != shape)
+    fail("input '{}' is {}, but must be {}", operation_.inputs[index], toString(tensor.shape()),
+         toString(shape));
+  return tensor;
+}
+
+Tensors Call::allInputs(size_t first) {
+  Tensors tensors;
+  // Only a list that follows other inputs may be empty.
+  for (size_t index = first; index < std::max<size_t>(inputs_.size(), 1); ++index)
     tensors.push_back(input(index));
   return tensors;
 }
 
 Array Call::constant(size_t index) {
-  const Array* value = constants_.evaluate(input(index).value());
+  const Array* value = known(input(index));
   if (value == nullptr)
     fail("input '{}' depends on the model's inputs, but must be known when compiling",
          operation_.inputs[index]);
@@ -67,6 +89,18 @@ Ints Call::integers(size_t index) {
   if (isFloat(value.dtype()))
     fail("input '{}' must hold integers", operation_.inputs[index]);
   return value.integers();
+}
+
+int64_t Call::oneInteger(size_t index) {
+  const Ints values = integers(index);
+  if (values.size() != 1)
+    fail("input '{}' must hold one integer, not {}", operation_.inputs[index], values.size());
+  return values[0];
+}
+
+DType Call::elementType(std::string_view name, DType absent) {
+  const int64_t code = integer(name, 0);
+  return code == 0 ? absent : supportedDType(code);
 }
 
 std::optional<Ints> Call::list(std::string_view attribute, size_t index, int64_t moved) {
@@ -92,6 +126,12 @@ void Call::refuseUnread() const {
     if (hasInput(index) && !readInputs_.contains(index))
       fail("input {} ('{}') is not supported here, in opset {}", index, operation_.inputs[index],
            opset_);
+}
+
+void checkUnrolledSteps(int64_t steps) {
+  constexpr int64_t mostSteps = 10'000;
+  if (steps > mostSteps)
+    fail("it has more than {} steps, which is the limit for unrolling", mostSteps);
 }
 
 } // namespace graft::onnx

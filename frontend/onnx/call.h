@@ -4,7 +4,9 @@
 #include "frontend/onnx/model.h"
 #include "runtime/error.h"
 
+#include <functional>
 #include <set>
+#include <unordered_set>
 
 namespace graft::onnx {
 
@@ -28,7 +30,11 @@ public:
 
 private:
   std::unordered_map<const Value*, Array> known_;
+  std::unordered_set<const Value*> unknown_;
 };
+
+/// Adds a subgraph's nodes for these inputs, and gives its outputs.
+using SubgraphImporter = std::function<Tensors(const Subgraph&, const Tensors&)>;
 
 /// One ONNX node, as an op's function sees it. It records what the function asked for, so that an
 /// attribute or input which the function does not know is refused and never ignored.
@@ -36,21 +42,34 @@ class Call {
 public:
   /// `inputs` holds null for each one that is left out.
   Call(const Operation& operation, int64_t opset, dsl::Scope scope,
-       std::vector<const Results*> inputs, Constants& constants);
+       std::vector<const Results*> inputs, Constants& constants, SubgraphImporter importSubgraph);
 
   int64_t opset() const { return opset_; }
   const dsl::Scope& scope() const { return scope_; }
   int64_t outputCount() const { return std::ssize(operation_.outputs); }
+  bool hasOutput(int64_t index) const {
+    return index < outputCount() && !operation_.outputs[index].empty();
+  }
+  size_t inputCount() const { return inputs_.size(); }
 
   bool hasInput(size_t index) const { return index < inputs_.size() && inputs_[index] != nullptr; }
   Tensor input(size_t index);
-  Tensors allInputs();
+  std::optional<Tensor> optionalInput(size_t index);
+  /// Refuses another rank.
+  Tensor inputOfRank(size_t index, int64_t rank);
+  /// Refuses another shape.
+  Tensor inputOfShape(size_t index, const Shape& shape);
+  Tensors allInputs(size_t first = 0);
   Tensors sequence(size_t index);
   /// An input that must hold one element, with rank 0.
   Tensor scalarInput(size_t index) { return reshape(input(index), {}); }
   /// The value of an input that must be known when compiling.
   Array constant(size_t index);
   Ints integers(size_t index);
+  /// The same, of an input with one element.
+  int64_t oneInteger(size_t index);
+  /// Null if the tensor depends on the model's inputs.
+  const Array* known(const Tensor& tensor) { return constants_.evaluate(tensor.value()); }
   /// A list that was an attribute before opset `moved`, and has been an input since.
   std::optional<Ints> list(std::string_view attribute, size_t index, int64_t moved);
 
@@ -81,6 +100,12 @@ public:
   Ints ints(std::string_view name) { return find<Ints>(name).value_or(Ints{}); }
   /// Refuses any other text than `choices`. The first is the default.
   std::string_view choice(std::string_view name, std::initializer_list<std::string_view> choices);
+  /// An attribute that names an element type, where 0 is as good as none.
+  DType elementType(std::string_view name, DType absent);
+  /// Imports the subgraph in an attribute, once for each call.
+  Tensors run(std::string_view attribute, const Tensors& inputs) {
+    return importSubgraph_(*required<SubgraphPointer>(attribute), inputs);
+  }
   /// For an attribute that cannot change the result of the forms that are supported.
   void ignore(std::string_view name) { readAttributes_.emplace(name); }
 
@@ -94,14 +119,19 @@ private:
   dsl::Scope scope_;
   std::vector<const Results*> inputs_;
   Constants& constants_;
+  SubgraphImporter importSubgraph_;
   std::set<std::string> readAttributes_;
   std::set<size_t> readInputs_;
 };
+
+/// Generated code has no loops over steps, so each step becomes nodes. Refuses too many.
+void checkUnrolledSteps(int64_t steps);
 
 /// Each ONNX op type, and the function that writes it in the DSL.
 using OpTable = std::map<std::string_view, Results (*)(Call&)>;
 
 OpTable constantOps();
+OpTable controlOps();
 OpTable elementwiseOps();
 OpTable layerOps();
 OpTable reductionOps();

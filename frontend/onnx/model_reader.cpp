@@ -1,3 +1,4 @@
+#include "frontend/onnx/functions.h"
 #include "frontend/onnx/model.h"
 #include "runtime/error.h"
 #include "runtime/files.h"
@@ -88,8 +89,12 @@ Array readTensor(const TensorProto& tensor, const std::string& name, const fs::p
   }
 }
 
+SubgraphPointer readSubgraph(const ::onnx::GraphProto& graph, const fs::path& folder);
+
 Attribute readAttribute(const AttributeProto& attribute, const std::string& owner,
                         const fs::path& folder) {
+  if (!attribute.ref_attr_name().empty())
+    return AttributeReference{attribute.ref_attr_name()};
   switch (attribute.type()) {
   case AttributeProto::INT:
     return attribute.i();
@@ -103,6 +108,10 @@ Attribute readAttribute(const AttributeProto& attribute, const std::string& owne
     return std::vector<double>(attribute.floats().begin(), attribute.floats().end());
   case AttributeProto::TENSOR:
     return readTensor(attribute.t(), owner, folder);
+  case AttributeProto::STRINGS:
+    return Names(attribute.strings().begin(), attribute.strings().end());
+  case AttributeProto::GRAPH:
+    return readSubgraph(attribute.g(), folder);
   default:
     return {};
   }
@@ -122,16 +131,72 @@ std::string layerOf(const ::onnx::NodeProto& node) {
   return {};
 }
 
+std::string typeName(const std::string& domain, const std::string& name,
+                     const std::string& overload) {
+  return (isStandardDomain(domain) ? "" : domain + ".") + name + (overload.empty() ? "" : ":") +
+         overload;
+}
+
 Operation readOperation(const ::onnx::NodeProto& node, const fs::path& folder) {
-  Operation operation{
-      .type = (isStandardDomain(node.domain()) ? "" : node.domain() + ".") + node.op_type(),
-      .name = node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name(),
-      .inputs = {node.input().begin(), node.input().end()},
-      .outputs = {node.output().begin(), node.output().end()},
-      .layer = layerOf(node)};
+  Operation operation{.type = typeName(node.domain(), node.op_type(), node.overload()),
+                      .name = node.name().empty() && node.output_size() > 0 ? node.output(0)
+                                                                            : node.name(),
+                      .inputs = {node.input().begin(), node.input().end()},
+                      .outputs = {node.output().begin(), node.output().end()},
+                      .layer = layerOf(node)};
   for (const AttributeProto& attribute : node.attribute())
     operation.attributes[attribute.name()] = readAttribute(attribute, operation.name, folder);
   return operation;
+}
+
+std::map<std::string, Array> readInitialisers(const ::onnx::GraphProto& graph,
+                                              const fs::path& folder) {
+  if (graph.sparse_initializer_size() > 0)
+    fail("tensor '{}': sparse weights are not supported",
+         graph.sparse_initializer(0).values().name());
+  std::map<std::string, Array> initialisers;
+  for (const TensorProto& tensor : graph.initializer())
+    if (!initialisers.emplace(tensor.name(), readTensor(tensor, tensor.name(), folder)).second)
+      fail("'{}' is defined twice", tensor.name());
+  return initialisers;
+}
+
+/// Protobuf's own limit on nesting bounds this recursion.
+SubgraphPointer readSubgraph(const ::onnx::GraphProto& graph, const fs::path& folder) {
+  Subgraph subgraph{.initialisers = readInitialisers(graph, folder)};
+  for (const auto& input : graph.input())
+    if (!subgraph.initialisers.contains(input.name()))
+      subgraph.inputs.push_back(input.name());
+  for (const auto& output : graph.output())
+    subgraph.outputs.push_back(output.name());
+  for (const auto& node : graph.node())
+    subgraph.operations.push_back(readOperation(node, folder));
+  return std::make_shared<const Subgraph>(std::move(subgraph));
+}
+
+std::optional<int64_t> standardOpset(const auto& modelOrFunction) {
+  std::optional<int64_t> version;
+  for (const auto& opset : modelOrFunction.opset_import())
+    if (isStandardDomain(opset.domain()))
+      version = opset.version();
+  return version;
+}
+
+Functions readFunctions(const ::onnx::ModelProto& model, const fs::path& folder) {
+  Functions functions;
+  for (const ::onnx::FunctionProto& proto : model.functions()) {
+    const std::string type = typeName(proto.domain(), proto.name(), proto.overload());
+    Function function{.body = {.inputs = {proto.input().begin(), proto.input().end()},
+                               .outputs = {proto.output().begin(), proto.output().end()}},
+                      .opset = standardOpset(proto)};
+    for (const AttributeProto& attribute : proto.attribute_proto())
+      function.defaults[attribute.name()] = readAttribute(attribute, type, folder);
+    for (const auto& node : proto.node())
+      function.body.operations.push_back(readOperation(node, folder));
+    if (!functions.emplace(type, std::move(function)).second)
+      fail("function '{}' is defined twice", type);
+  }
+  return functions;
 }
 
 Port readPort(const ::onnx::ValueInfoProto& value) {
@@ -177,22 +242,15 @@ Model readModel(const fs::path& file) {
   Model model{.isOwn = proto.producer_name() == producerName};
   for (const auto& entry : proto.metadata_props())
     model.metadata[entry.key()] = entry.value();
-  for (const auto& opset : proto.opset_import())
-    if (isStandardDomain(opset.domain()))
-      model.opset = opset.version();
-  if (graph.sparse_initializer_size() > 0)
-    fail("tensor '{}': sparse weights are not supported",
-         graph.sparse_initializer(0).values().name());
-  for (const TensorProto& tensor : graph.initializer())
-    if (!model.initialisers.emplace(tensor.name(), readTensor(tensor, tensor.name(), folder))
-             .second)
-      fail("'{}' is defined twice", tensor.name());
+  model.opset = standardOpset(proto).value_or(0);
+  model.initialisers = readInitialisers(graph, folder);
   for (const auto& input : graph.input())
     model.inputs.push_back(readPort(input));
   for (const auto& output : graph.output())
     model.outputs.push_back(readPort(output));
   for (const auto& node : graph.node())
     model.operations.push_back(readOperation(node, folder));
+  inlineFunctions(model, readFunctions(proto, folder));
   return model;
 }
 
