@@ -1,5 +1,6 @@
 #include "compiler/graph.h"
 
+#include "compiler/limits.h"
 #include "runtime/error.h"
 
 #include <algorithm>
@@ -76,6 +77,8 @@ Graph::Graph(const Graph& other) {
 }
 
 Node* Graph::addNode(Op op, Values operands, std::string source, std::optional<Position> before) {
+  if (nodes_.size() == maxGraphNodes)
+    fail("the graph grows past the limit of {} primitives", maxGraphNodes);
   Node made{std::move(op), std::move(operands), {}, std::move(source)};
   Types types = made.inferResults();
   Node& node = *nodes_.insert(before.value_or(nodes_.end()), std::move(made));

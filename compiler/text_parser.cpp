@@ -1,3 +1,4 @@
+#include "compiler/limits.h"
 #include "compiler/text.h"
 #include "compiler/text_tokens.h"
 #include "compiler/verifier.h"
@@ -32,6 +33,8 @@ struct Literal {
   op::Constant as(const Type& type) const {
     if (type.layout != Layout{})
       fail("a constant cannot have a layout");
+    if (random || fills)
+      computedElementCount(type.shape);
     if (random)
       return {Array::random(type.dtype, type.shape, random->seed, random->low, random->high),
               random};

@@ -1,5 +1,6 @@
 #include "compiler/type.h"
 
+#include "compiler/limits.h"
 #include "runtime/error.h"
 
 #include <fmt/format.h>
@@ -60,6 +61,15 @@ int64_t elementCount(const Shape& shape) {
     empty |= size == 0;
   }
   return empty ? 0 : count;
+}
+
+int64_t computedElementCount(const Shape& shape) {
+  const int64_t count = elementCount(shape);
+  if (count > maxComputedElements)
+    fail("a constant of shape {} is past the limit of {} elements for one that is worked out when "
+         "compiling",
+         toString(shape), maxComputedElements);
+  return count;
 }
 
 Ints rowMajorStrides(const Shape& shape) { return Type{.shape = shape}.strides(); }

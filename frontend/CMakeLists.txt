@@ -26,6 +26,9 @@ graft_library(
   onnx/functions.cpp
   onnx/import.cpp
   onnx/input_shapes.cpp
+  onnx/model_external.cpp
+  onnx/model_file.cpp
+  onnx/model_order.cpp
   onnx/model_reader.cpp
   onnx/model_writer.cpp
   onnx/node_importer.cpp

@@ -1,4 +1,5 @@
 #include "compiler/interpreter.h"
+#include "compiler/limits.h"
 #include "compiler/rewrite.h"
 #include "passes/passes.h"
 #include "passes/term.h"
@@ -56,14 +57,15 @@ bool isBiasedLayer(const Value* value) {
 Value* evaluateConstants(const Node& node, Rewriter& rewriter) {
   constexpr int64_t alwaysAffordable = 1024;
   Arrays operands;
-  int64_t elements = alwaysAffordable;
+  int64_t elements = alwaysAffordable, largest = maxComputedElements;
   for (const Value* operand : node.operands) {
     if (operand->constant() == nullptr)
       return nullptr;
     operands.push_back(*operand->constant());
     elements += operands.back().size();
+    largest = std::max(largest, operands.back().size());
   }
-  if (operands.empty() || node.result()->type.elements() > elements)
+  if (operands.empty() || node.result()->type.elements() > std::min(elements, largest))
     return nullptr;
   return rewriter.constant(evaluate(node, operands)[0]);
 }

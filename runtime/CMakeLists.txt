@@ -1,6 +1,6 @@
 find_package(ZLIB REQUIRED)
 
-graft_library(graft_files files.cpp)
+graft_library(graft_files files.cpp foreign_files.cpp)
 
 graft_library(graft_classifier classifier.cpp)
 target_link_libraries(graft_classifier PRIVATE nlohmann_json::nlohmann_json)

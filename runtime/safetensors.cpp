@@ -2,6 +2,7 @@
 
 #include "runtime/error.h"
 #include "runtime/files.h"
+#include "runtime/foreign_files.h"
 
 #include <nlohmann/json.hpp>
 
@@ -56,7 +57,7 @@ std::string headerOf(const Safetensors& contents) {
 Safetensors readSafetensors(const std::filesystem::path& path) {
   InputFile file(path);
   if (file.size() <= lengthBytes || file.read(lengthBytes, 1)[0] != std::byte{'{'})
-    fail("is not a safetensors file");
+    fail("{}", describeWrongFile(readStart(file), WantedFile::Safetensors));
   uint64_t length = 0;
   std::memcpy(&length, file.read(0, lengthBytes).data(), lengthBytes);
   const Json header = Json::parse(file.read(lengthBytes, length), nullptr, false);

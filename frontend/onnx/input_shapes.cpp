@@ -4,21 +4,65 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cctype>
+
 namespace graft::onnx {
 namespace {
 
-/// A dimension that the file leaves nameless gets a name, so that `--dim` can set it.
-std::string symbolOf(const std::string& input, size_t axis, const std::string& declared) {
-  if (!declared.empty())
-    return declared;
-  return axis == 0 ? "batch" : fmt::format("{}_{}", input, axis);
+constexpr const char* plainBatch = "batch";
+
+/// Some exporters write a placeholder for every open size, equal or not.
+bool isNameless(const std::string& declared) {
+  return declared.empty() || declared == "?" || declared == "None";
 }
 
-} // namespace
+/// A dimension that the file leaves nameless gets a name, so that `--dim` can set it.
+std::string symbolOf(const std::string& input, size_t axis, const std::string& declared) {
+  if (!isNameless(declared))
+    return declared;
+  return axis == 0 ? plainBatch : fmt::format("{}_{}", input, axis);
+}
 
-std::vector<op::Input> fixInputs(const Model& model, const Dims& dims, const NoteSink& note) {
-  std::vector<op::Input> inputs;
-  std::set<std::string> symbols, unsetFlags;
+bool isFormula(const std::string& symbol) {
+  return symbol.find_first_of("+*/(") != std::string::npos;
+}
+
+bool soundsLikeBatch(std::string symbol) {
+  std::ranges::transform(symbol, symbol.begin(), [](unsigned char c) { return std::tolower(c); });
+  return symbol.find(plainBatch) != std::string::npos;
+}
+
+struct Symbols {
+  std::set<std::string> all, batches;
+};
+
+/// The batch is what the file calls so or, failing that, whatever only ever leads a shape.
+Symbols findSymbols(const std::vector<Port>& ports) {
+  Symbols symbols;
+  std::set<std::string> trailing;
+  bool namesBatch = false;
+  for (const Port& port : ports)
+    for (size_t axis = 0; axis < port.dimensions->size(); ++axis)
+      if (const auto* declared = std::get_if<std::string>(&(*port.dimensions)[axis])) {
+        const std::string symbol = symbolOf(port.name, axis, *declared);
+        symbols.all.insert(symbol);
+        if (axis > 0)
+          trailing.insert(symbol);
+        if (soundsLikeBatch(isNameless(*declared) && axis > 0 ? "" : symbol))
+          symbols.batches.insert(symbol);
+        namesBatch |= soundsLikeBatch(*declared);
+      }
+  if (!namesBatch)
+    std::ranges::set_difference(symbols.all, trailing,
+                                std::inserter(symbols.batches, symbols.batches.end()));
+  std::erase_if(symbols.batches, isFormula);
+  return symbols;
+}
+
+/// Files of IR version 3 list every initialiser as an input too.
+std::vector<Port> callersPorts(const Model& model) {
+  std::vector<Port> ports;
   for (const Port& port : model.inputs) {
     if (model.initialisers.contains(port.name))
       continue;
@@ -26,27 +70,49 @@ std::vector<op::Input> fixInputs(const Model& model, const Dims& dims, const Not
       fail("input '{}' is not a tensor of a supported element type", port.name);
     if (!port.dimensions)
       fail("input '{}' declares no shape", port.name);
-    Shape shape;
-    for (const Dimension& dimension : *port.dimensions) {
-      if (const auto* size = std::get_if<int64_t>(&dimension)) {
-        shape.push_back(*size);
-        continue;
-      }
-      const std::string symbol = symbolOf(port.name, shape.size(), get<std::string>(dimension));
-      symbols.insert(symbol);
-      if (!dims.contains(symbol) && !shape.empty())
-        unsetFlags.insert(fmt::format("--dim {}=N", symbol));
-      shape.push_back(dims.contains(symbol) ? dims.at(symbol) : 1);
-    }
-    inputs.push_back({port.name, {*port.dtype, shape}});
+    ports.push_back(port);
   }
-  checkDims(dims, symbols);
+  return ports;
+}
+
+/// A size for every symbol.
+Dims completeDims(Dims dims, const Symbols& symbols, const NoteSink& note) {
+  if (dims.contains(plainBatch) && !symbols.all.contains(plainBatch) && !symbols.batches.empty()) {
+    const int64_t batch = dims.extract(plainBatch).mapped();
+    for (const std::string& symbol : symbols.batches)
+      dims.emplace(symbol, batch);
+  }
+  checkDims(dims, symbols.all);
+  std::vector<std::string> unsetFlags;
+  for (const std::string& symbol : symbols.all)
+    if (!dims.contains(symbol) && !symbols.batches.contains(symbol))
+      unsetFlags.push_back(
+          fmt::format("--dim {1}{0}=N{1}", symbol,
+                      isFormula(symbol) || symbol.find(' ') != std::string::npos ? "'" : ""));
   if (!unsetFlags.empty())
     fail("its inputs have symbolic dimensions; give their sizes with {}",
          fmt::join(unsetFlags, " "));
-  for (const std::string& symbol : symbols)
-    if (!dims.contains(symbol))
+  for (const std::string& symbol : symbols.batches)
+    if (dims.emplace(symbol, 1).second)
       note(fmt::format("the batch dimension '{0}' is taken as 1; --dim {0}=N sets it", symbol));
+  return dims;
+}
+
+} // namespace
+
+std::vector<op::Input> fixInputs(const Model& model, const Dims& dims, const NoteSink& note) {
+  const std::vector<Port> ports = callersPorts(model);
+  const Dims sizes = completeDims(dims, findSymbols(ports), note);
+  std::vector<op::Input> inputs;
+  for (const Port& port : ports) {
+    Shape shape;
+    for (const Dimension& dimension : *port.dimensions)
+      shape.push_back(
+          std::holds_alternative<int64_t>(dimension)
+              ? get<int64_t>(dimension)
+              : sizes.at(symbolOf(port.name, shape.size(), get<std::string>(dimension))));
+    inputs.push_back({port.name, {*port.dtype, shape}});
+  }
   return inputs;
 }
 

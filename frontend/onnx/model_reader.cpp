@@ -1,12 +1,7 @@
 #include "frontend/onnx/functions.h"
 #include "frontend/onnx/model.h"
+#include "frontend/onnx/model_file.h"
 #include "runtime/error.h"
-#include "runtime/files.h"
-
-#include <onnx-ml.pb.h>
-
-#include <algorithm>
-#include <charconv>
 
 namespace graft::onnx {
 namespace {
@@ -20,39 +15,6 @@ template <typename Elements>
 std::vector<std::byte> bytesOf(const Elements& elements) {
   const auto bytes = std::as_bytes(std::span(elements.data(), elements.size()));
   return {bytes.begin(), bytes.end()};
-}
-
-uint64_t parseByteCount(const std::string& text) {
-  uint64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size())
-    fail("has '{}' for an offset or length", text);
-  return count;
-}
-
-/// Links are followed first, so that a model cannot name a file outside its folder in any way.
-fs::path fileWithin(const fs::path& folder, const std::string& location) {
-  std::error_code error;
-  const fs::path file = fs::weakly_canonical(folder / location, error);
-  if (error)
-    fail("cannot be read: {}", error.message());
-  if (std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first != folder.end())
-    fail("is outside the model's folder");
-  return file;
-}
-
-std::vector<std::byte> readExternal(const TensorProto& tensor, const Type& type,
-                                    const fs::path& folder) {
-  std::map<std::string, std::string> keys;
-  for (const auto& entry : tensor.external_data())
-    keys[entry.key()] = entry.value();
-  try {
-    InputFile file(fileWithin(folder, keys["location"]));
-    return file.read(keys.contains("offset") ? parseByteCount(keys["offset"]) : 0,
-                     keys.contains("length") ? parseByteCount(keys["length"]) : type.bytes());
-  } catch (const Error& error) {
-    fail("its external file '{}' {}", keys["location"], error.what());
-  }
 }
 
 /// The elements of a tensor that lists them as numbers.
@@ -76,22 +38,23 @@ std::vector<std::byte> listedBytes(const TensorProto& tensor, DType dtype) {
   }
 }
 
-Array readTensor(const TensorProto& tensor, const std::string& name, const fs::path& folder) {
+/// Takes the bytes out of `tensor`, so that the weights are never all held twice.
+Array readTensor(TensorProto& tensor, const std::string& name, const fs::path& folder) {
   try {
     const Type type{supportedDType(tensor.data_type()),
                     {tensor.dims().begin(), tensor.dims().end()}};
     if (tensor.data_location() == TensorProto::EXTERNAL)
-      return {type.dtype, type.shape, readExternal(tensor, type, folder)};
-    return {type.dtype, type.shape,
-            tensor.has_raw_data() ? bytesOf(tensor.raw_data()) : listedBytes(tensor, type.dtype)};
+      return {type.dtype, type.shape, readExternalWeights(tensor, type, folder)};
+    const std::unique_ptr<std::string> raw(tensor.release_raw_data());
+    return {type.dtype, type.shape, raw ? bytesOf(*raw) : listedBytes(tensor, type.dtype)};
   } catch (const Error& error) {
     fail("tensor '{}': {}", name, error.what());
   }
 }
 
-SubgraphPointer readSubgraph(const ::onnx::GraphProto& graph, const fs::path& folder);
+SubgraphPointer readSubgraph(::onnx::GraphProto& graph, const fs::path& folder);
 
-Attribute readAttribute(const AttributeProto& attribute, const std::string& owner,
+Attribute readAttribute(AttributeProto& attribute, const std::string& owner,
                         const fs::path& folder) {
   if (!attribute.ref_attr_name().empty())
     return AttributeReference{attribute.ref_attr_name()};
@@ -107,11 +70,11 @@ Attribute readAttribute(const AttributeProto& attribute, const std::string& owne
   case AttributeProto::FLOATS:
     return std::vector<double>(attribute.floats().begin(), attribute.floats().end());
   case AttributeProto::TENSOR:
-    return readTensor(attribute.t(), owner, folder);
+    return readTensor(*attribute.mutable_t(), owner, folder);
   case AttributeProto::STRINGS:
     return Names(attribute.strings().begin(), attribute.strings().end());
   case AttributeProto::GRAPH:
-    return readSubgraph(attribute.g(), folder);
+    return readSubgraph(*attribute.mutable_g(), folder);
   default:
     return {};
   }
@@ -137,39 +100,38 @@ std::string typeName(const std::string& domain, const std::string& name,
          overload;
 }
 
-Operation readOperation(const ::onnx::NodeProto& node, const fs::path& folder) {
+Operation readOperation(::onnx::NodeProto& node, const fs::path& folder) {
   Operation operation{.type = typeName(node.domain(), node.op_type(), node.overload()),
                       .name = node.name().empty() && node.output_size() > 0 ? node.output(0)
                                                                             : node.name(),
                       .inputs = {node.input().begin(), node.input().end()},
                       .outputs = {node.output().begin(), node.output().end()},
                       .layer = layerOf(node)};
-  for (const AttributeProto& attribute : node.attribute())
+  for (AttributeProto& attribute : *node.mutable_attribute())
     operation.attributes[attribute.name()] = readAttribute(attribute, operation.name, folder);
   return operation;
 }
 
-std::map<std::string, Array> readInitialisers(const ::onnx::GraphProto& graph,
-                                              const fs::path& folder) {
+std::map<std::string, Array> readInitialisers(::onnx::GraphProto& graph, const fs::path& folder) {
   if (graph.sparse_initializer_size() > 0)
     fail("tensor '{}': sparse weights are not supported",
          graph.sparse_initializer(0).values().name());
   std::map<std::string, Array> initialisers;
-  for (const TensorProto& tensor : graph.initializer())
+  for (TensorProto& tensor : *graph.mutable_initializer())
     if (!initialisers.emplace(tensor.name(), readTensor(tensor, tensor.name(), folder)).second)
       fail("'{}' is defined twice", tensor.name());
   return initialisers;
 }
 
-/// Protobuf's own limit on nesting bounds this recursion.
-SubgraphPointer readSubgraph(const ::onnx::GraphProto& graph, const fs::path& folder) {
+/// `parseModelFile` has bounded this recursion.
+SubgraphPointer readSubgraph(::onnx::GraphProto& graph, const fs::path& folder) {
   Subgraph subgraph{.initialisers = readInitialisers(graph, folder)};
   for (const auto& input : graph.input())
     if (!subgraph.initialisers.contains(input.name()))
       subgraph.inputs.push_back(input.name());
   for (const auto& output : graph.output())
     subgraph.outputs.push_back(output.name());
-  for (const auto& node : graph.node())
+  for (auto& node : *graph.mutable_node())
     subgraph.operations.push_back(readOperation(node, folder));
   return std::make_shared<const Subgraph>(std::move(subgraph));
 }
@@ -182,16 +144,16 @@ std::optional<int64_t> standardOpset(const auto& modelOrFunction) {
   return version;
 }
 
-Functions readFunctions(const ::onnx::ModelProto& model, const fs::path& folder) {
+Functions readFunctions(::onnx::ModelProto& model, const fs::path& folder) {
   Functions functions;
-  for (const ::onnx::FunctionProto& proto : model.functions()) {
+  for (::onnx::FunctionProto& proto : *model.mutable_functions()) {
     const std::string type = typeName(proto.domain(), proto.name(), proto.overload());
     Function function{.body = {.inputs = {proto.input().begin(), proto.input().end()},
                                .outputs = {proto.output().begin(), proto.output().end()}},
                       .opset = standardOpset(proto)};
-    for (const AttributeProto& attribute : proto.attribute_proto())
+    for (AttributeProto& attribute : *proto.mutable_attribute_proto())
       function.defaults[attribute.name()] = readAttribute(attribute, type, folder);
-    for (const auto& node : proto.node())
+    for (auto& node : *proto.mutable_node())
       function.body.operations.push_back(readOperation(node, folder));
     if (!functions.emplace(type, std::move(function)).second)
       fail("function '{}' is defined twice", type);
@@ -215,30 +177,12 @@ Port readPort(const ::onnx::ValueInfoProto& value) {
   return port;
 }
 
-::onnx::ModelProto parse(const fs::path& path) {
-  InputFile file(path);
-  if (file.size() == 0)
-    fail("is empty");
-  if (file.size() > INT32_MAX)
-    fail("is larger than the 2 GiB that an ONNX file can hold");
-  const std::vector<std::byte> bytes = file.read(0, file.size());
-  ::onnx::ModelProto proto;
-  if (proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) && proto.has_graph() &&
-      proto.opset_import_size() > 0)
-    return proto;
-  // Exporters write the fields in order, and the first is the format's version.
-  constexpr std::byte versionTag{::onnx::ModelProto::kIrVersionFieldNumber << 3};
-  if (bytes[0] == versionTag)
-    fail("is cut short or damaged: it starts as an ONNX model, but is not a whole one");
-  fail("is not an ONNX model");
-}
-
 } // namespace
 
 Model readModel(const fs::path& file) {
-  const ::onnx::ModelProto proto = parse(file);
+  ::onnx::ModelProto proto = parseModelFile(file);
   const fs::path folder = fs::canonical(fs::absolute(file).parent_path());
-  const ::onnx::GraphProto& graph = proto.graph();
+  ::onnx::GraphProto& graph = *proto.mutable_graph();
   Model model{.isOwn = proto.producer_name() == producerName};
   for (const auto& entry : proto.metadata_props())
     model.metadata[entry.key()] = entry.value();
@@ -248,7 +192,7 @@ Model readModel(const fs::path& file) {
     model.inputs.push_back(readPort(input));
   for (const auto& output : graph.output())
     model.outputs.push_back(readPort(output));
-  for (const auto& node : graph.node())
+  for (auto& node : *graph.mutable_node())
     model.operations.push_back(readOperation(node, folder));
   inlineFunctions(model, readFunctions(proto, folder));
   return model;

@@ -1,11 +1,13 @@
 """Fixtures shared by the end-to-end tests. Plain helpers are in harness.py."""
 
 import functools
+import resource
 import subprocess
 
 import pytest
 import runs
 from harness import ROOT, Graft
+from onnx_graphs import Graph
 
 
 @pytest.fixture(scope="session")
@@ -30,6 +32,24 @@ def exported(tmp_path_factory):
         return export(name, exporter, batch, size)
 
     return with_defaults
+
+
+@pytest.fixture
+def refusal(graft, tmp_path):
+    """`refusal(model, *options)` is the message for a `Graph` or a file that cannot be read. It
+    must come within a gigabyte of memory, and long before the processor time that is allowed."""
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+
+    def refuse(model, *options):
+        path = model.save(tmp_path) if isinstance(model, Graph) else model
+        message = graft.refusal("opt", path, *options, preexec_fn=cap)
+        assert str(path) in message
+        return message
+
+    return refuse
 
 
 @pytest.fixture

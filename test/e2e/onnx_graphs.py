@@ -65,6 +65,13 @@ class Graph:
         return path
 
 
+def product(declared=None, opset=21):
+    """x0 [2, 30] times w0."""
+    g = Graph(opset)
+    g.MatMul(g.feed(g.weights(2, 30), declared), g.weights(30, 4))
+    return g
+
+
 def export_checked(graft, model, path, *options):
     """`graft export`, held to ONNX's strictest check."""
     graft("export", model, "-o", path, *options)

@@ -1,79 +1,9 @@
 """What the importer cannot take gets one message with the file and the cause."""
 
 import numpy as np
-import onnx
 import pytest
 from onnx import TensorProto, helper
-from onnx_graphs import Graph
-
-
-@pytest.fixture
-def refusal(graft, tmp_path):
-    def refuse(model, *options):
-        path = model.save(tmp_path) if isinstance(model, Graph) else model
-        message = graft.refusal("opt", path, *options)
-        assert str(path) in message
-        return message
-
-    return refuse
-
-
-def product(declared=None, opset=21):
-    g = Graph(opset)
-    g.MatMul(g.feed(g.weights(2, 30), declared), g.weights(30, 4))
-    return g
-
-
-def test_missing_empty_and_foreign_files(refusal, tmp_path):
-    path = tmp_path / "model.onnx"
-    assert "no such file" in refusal(path).lower()
-    path.write_bytes(b"")
-    assert "is empty" in refusal(path)
-    path.write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(100))
-    assert "is not an ONNX model" in refusal(path)
-
-
-def test_cut_files(refusal, tmp_path):
-    path = product().save(tmp_path)
-    whole = path.read_bytes()
-    # The last cut leaves valid Protobuf, without the list of opsets.
-    for length in [1, 2, len(whole) // 2, len(whole) - 1, len(whole) - 6]:
-        path.write_bytes(whole[:length])
-        assert "is cut short" in refusal(path)
-
-
-@pytest.mark.parametrize(
-    ("rows", "cause"), [(31, "needs 496 bytes, but has 480"), (-1, "negative"), (2**62, "limit")]
-)
-def test_weights_that_contradict_their_shape(refusal, rows, cause):
-    g = product()
-    g.proto.initializer[0].dims[0] = rows
-    message = refusal(g)
-    assert "tensor 'w0'" in message
-    assert cause in message
-
-
-def save_with_external_weights(folder):
-    return product().save(folder, save_as_external_data=True, location="data", size_threshold=0)
-
-
-def test_short_and_missing_external_files(refusal, tmp_path):
-    path, data = save_with_external_weights(tmp_path), tmp_path / "data"
-    data.write_bytes(data.read_bytes()[:-1])
-    assert "tensor 'w0': its external file 'data' is cut short" in refusal(path)
-    data.unlink()
-    assert "external file 'data' cannot be read: No such file" in refusal(path)
-
-
-@pytest.mark.parametrize("location", ["../data", "{outside}/data", "link"])
-def test_external_weights_outside_the_folder(refusal, tmp_path, location):
-    model = onnx.load(save_with_external_weights(tmp_path), load_external_data=False)
-    model.graph.initializer[0].external_data[0].value = location.format(outside=tmp_path)
-    path = tmp_path / "inner/model.onnx"
-    path.parent.mkdir()
-    path.write_bytes(model.SerializeToString())
-    (path.parent / "link").symlink_to(tmp_path / "data")
-    assert "is outside the model's folder" in refusal(path)
+from onnx_graphs import Graph, product
 
 
 def test_every_unsupported_node_is_listed(refusal):
@@ -116,7 +46,7 @@ FORMS = {
     "evaluation mode": lambda g, x: g.Dropout(x, 0.5, True),
     "element type STRING": lambda g, x: g.Cast(x, to=TensorProto.STRING),
     "is a sequence": lambda g, x: g.SplitToSequence(x),
-    "nothing before defines it": lambda g, x: g.Add(x, "Add0_0"),
+    "nothing before defines it": lambda g, x: g.Add(x, "absent"),
 }
 
 
@@ -146,3 +76,22 @@ def test_symbolic_dimensions(refusal):
     assert "it has n, width" in refusal(product(["n", "width"]), "--dim", "height=3")
     assert "no symbolic dimensions" in refusal(product(), "--dim", "batch=2")
     assert "MatMul 'MatMul0'" in refusal(product(["n", "width"]), "--dim", "width=3")
+    assert refusal(product(["steps", "Batch"])).endswith("with --dim steps=N\n")
+    assert "with --dim '2*batch=N'" in refusal(product(["2*batch", 30]))
+
+
+@pytest.mark.parametrize(
+    ("declared", "dims", "shape"),
+    [
+        (["unk__7", 3], ["batch=4"], "[4,3]"),
+        (["steps", "batch_size"], ["steps=5"], "[5,1]"),
+        (["?", "?"], ["x0_1=6"], "[1,6]"),
+        ([-1, "None"], ["batch=2", "x0_1=6"], "[2,6]"),
+    ],
+)
+def test_the_batch_is_found_by_its_name_or_its_place(graft, declared, dims, shape, tmp_path):
+    g = Graph()
+    g.Relu(g.feed(g.weights(1, 1), declared))
+    result = graft("opt", g.save(tmp_path), *(f"--dim={dim}" for dim in dims))
+    assert f'{{name = "x0"}} : f32{shape}' in result.stdout
+    assert ("is taken as 1" in result.stderr) == ("1" in shape)

@@ -2,11 +2,15 @@
 
 #include "runtime/error.h"
 
+#include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <mutex>
+#include <set>
 
 namespace graft {
 namespace {
@@ -16,11 +20,19 @@ bool notesAreSilent = false;
 } // namespace
 
 void report(const char* kind, std::string_view message) noexcept {
-  std::fprintf(stderr, "graft: %s: %.*s\n", kind, static_cast<int>(message.size()), message.data());
+  // A name from a model must not reach the terminal as a command.
+  const auto isControl = [](unsigned char c) { return std::iscntrl(c) != 0 && c != '\n'; };
+  std::string text(message);
+  std::ranges::replace_if(text, isControl, '?');
+  std::fprintf(stderr, "graft: %s: %s\n", kind, text.c_str());
 }
 
 void note(const std::string& message) {
-  if (!notesAreSilent)
+  // A model is read once for each batch size.
+  static std::set<std::string> said;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  if (!notesAreSilent && said.insert(message).second)
     report("note", message);
 }
 

@@ -7,6 +7,7 @@
 #include "frontend/weights.h"
 #include "models/builtin.h"
 #include "runtime/error.h"
+#include "runtime/foreign_files.h"
 #include "runtime/training/run_folder.h"
 #include "tools/graft/training_models.h"
 
@@ -116,9 +117,8 @@ ModelFile openModelFile(const ModelSource& model) {
 }
 
 Module parseTextModel(const ModelSource& model, const std::string& text) {
-  if (text.find('\0') != std::string::npos)
-    fail("{} is neither text IR nor an ONNX file; from PyTorch, use torch.onnx.export",
-         nameOf(model));
+  if (text.find('\0') != std::string::npos || isKnownKindOfFile(text))
+    fail("{} {}", nameOf(model), describeWrongFile(text, WantedFile::Model));
   return parseModule(text, nameOf(model));
 }
 

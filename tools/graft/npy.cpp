@@ -2,6 +2,7 @@
 
 #include "runtime/error.h"
 #include "runtime/files.h"
+#include "runtime/foreign_files.h"
 #include "tools/graft/io.h"
 
 #include <fmt/format.h>
@@ -32,10 +33,8 @@ std::string_view take(std::string_view& rest, size_t count, std::string_view par
 }
 
 std::string_view takeHeader(std::string_view& rest) {
-  if (rest.starts_with("PK"))
-    fail("it is an archive, such as .npz; write one array with numpy.save");
   if (!rest.starts_with(magic))
-    fail("it is not a .npy file; write one with numpy.save");
+    fail("it {}", describeWrongFile(rest, WantedFile::Npy));
   const int version = static_cast<uint8_t>(take(rest, magic.size() + 2, "header")[magic.size()]);
   if (version < 1 || version > 3)
     fail("it has version {} of the .npy format, and Graft reads 1 to 3", version);
