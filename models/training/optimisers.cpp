@@ -54,19 +54,29 @@ Tensor Update::direction(const Tensor& parameter, const Tensor& gradient) const 
   return first / (deviationScale_ * sqrt(second) + optimiser_.epsilon);
 }
 
-Tensor Update::apply(const Tensor& parameter, const Tensor& gradient, bool decays) const {
+Tensor Update::stepSizeOf(const Tensor& weights) const {
+  if (optimiser_.weightScale == 0)
+    return stepSize_;
+
+  const Tensor size = sqrt(mean(weights * weights, {0}));
+  return max(size / optimiser_.weightScale, 1) * stepSize_;
+}
+
+Tensor Update::apply(const Tensor& parameter, const Tensor& gradient, bool isNormOrBias) const {
   const auto* read = parameter.value()->producer->as<op::Read>();
   if (read == nullptr)
     fail("cannot update {}, which is no parameter", parameter.value()->producer->describe());
   // With one axis, parameters of the same size share their kernel.
   const dsl::Scope scope = scope_ / read->state;
   Tensor weights = reshape(parameter.in(scope), {-1}), slope = reshape(gradient.in(scope), {-1});
-  decays &= optimiser_.weightDecay != 0;
+  const Tensor stepSize = isNormOrBias ? stepSize_ : stepSizeOf(weights);
+  const bool decays =
+      optimiser_.weightDecay != 0 && (optimiser_.decayNormsAndBiases || !isNormOrBias);
   if (decays && optimiser_.kind == AdamW)
     weights = shrinkage_ * weights;
   else if (decays)
     slope = slope + weights * optimiser_.weightDecay;
-  Tensor next = reshape(weights - stepSize_ * direction(parameter, slope), parameter.shape());
+  Tensor next = reshape(weights - stepSize * direction(parameter, slope), parameter.shape());
   assign(parameter, next);
   return next;
 }

@@ -15,13 +15,14 @@ public:
   /// Assigns the parameter and its moments. `gradient` may have any shape of the same size.
   /// Gives the parameter's new value.
   dsl::Tensor apply(const dsl::Tensor& parameter, const dsl::Tensor& gradient,
-                    bool decays = true) const;
+                    bool isNormOrBias = false) const;
 
 private:
   /// Assigns `decay · moment + added`, and gives it.
   dsl::Tensor accumulate(std::string_view moment, const dsl::Tensor& parameter, double decay,
                          const dsl::Tensor& added) const;
   dsl::Tensor direction(const dsl::Tensor& parameter, const dsl::Tensor& gradient) const;
+  dsl::Tensor stepSizeOf(const dsl::Tensor& weights) const;
 
   dsl::Scope scope_;
   Optimiser optimiser_;

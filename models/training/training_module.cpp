@@ -151,8 +151,8 @@ private:
     for (const Tensor& read : parameters_) {
       const Tensor parameter = root.parameter(nameOf(read), read.shape(), {});
       const Tensor sum = gradientSumOf(root, parameter).in(root / optimiserPrefix / nameOf(read));
-      const bool decays = objective_.optimiser.decayNormsAndBiases || !isNormOrBias(read.value());
-      average(nameOf(read), update.apply(parameter, share * reshape(sum, {-1}), decays));
+      const Tensor gradient = share * reshape(sum, {-1});
+      average(nameOf(read), update.apply(parameter, gradient, isNormOrBias(read.value())));
       clear(sum);
     }
     clear(count);

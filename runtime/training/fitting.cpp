@@ -35,6 +35,7 @@ void fitSchedule(Recipe& recipe, size_t trainingPictures, bool isFineTuning) {
       field = value;
   };
   prefer(tuning.learningRate, recipe.schedule.learningRate);
+  prefer(tuning.weightScale, recipe.objective.optimiser.weightScale);
   prefer(tuning.epochs, recipe.epochs);
   prefer(tuning.leastSteps, small.leastSteps);
 

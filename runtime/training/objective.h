@@ -18,6 +18,8 @@ struct Optimiser {
   double beta2 = 0.999, epsilon = 1e-8;
   double weightDecay = 0; ///< Decoupled in AdamW, and part of the gradient in the others.
   bool decayNormsAndBiases = true;
+  /// Unless 0, the step of a layer's weights is multiplied by their root mean square over this.
+  double weightScale = 0;
 
   bool operator==(const Optimiser&) const = default;
 };

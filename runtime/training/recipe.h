@@ -25,7 +25,7 @@ struct SmallSets {
 
 /// What takes the place of the usual values for a model that has been trained. Zero keeps each.
 struct FineTuning {
-  double learningRate = 0;
+  double learningRate = 0, weightScale = 0;
   int64_t epochs = 0, leastSteps = 0;
 };
 

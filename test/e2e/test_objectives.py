@@ -93,21 +93,26 @@ def test_losses_statistics_and_filler(build, tmp_path, objective, stride):
             assert_same_step(library, step, inputs, real)
 
 
-@pytest.mark.parametrize("kind", ["sgd", "adam", "adamw"])
-def test_optimiser_on_given_gradients(build, kind):
+@pytest.mark.parametrize(("kind", "scale"), [("sgd", 0), ("adam", 0), ("adamw", 0), ("adam", 0.4)])
+def test_optimiser_on_given_gradients(build, kind, scale):
     step = Step(tiny()).double()
     settings = {"kind": kind, "momentum": 0.8, "epsilon": 1e-4, "weight_decay": 0.1}
+    settings["weight_scale"] = scale
     folder = build(tiny(), {f"optimiser.{key}": value for key, value in settings.items()})
     trained = step.trained()
+    groups = [{"params": [state]} for state in trained.values()]
     if kind == "sgd":
-        optimiser = torch.optim.SGD(trained.values(), momentum=0.8, weight_decay=0.1)
+        optimiser = torch.optim.SGD(groups, momentum=0.8, weight_decay=0.1)
     else:
         make = torch.optim.Adam if kind == "adam" else torch.optim.AdamW
-        optimiser = make(trained.values(), betas=(0.8, 0.999), eps=1e-4, weight_decay=0.1)
+        optimiser = make(groups, betas=(0.8, 0.999), eps=1e-4, weight_decay=0.1)
     with library_like(step, folder) as library:
         for number in range(1, 13):
-            optimiser.param_groups[0]["lr"] = rate = 0.3 / number
+            rate = 0.3 / number
             for index, (name, state) in enumerate(trained.items()):
+                size = state.detach().square().mean().sqrt().item()
+                factor = max(size / scale, 1) if scale and state.ndim > 1 else 1
+                optimiser.param_groups[index]["lr"] = rate * factor
                 gradient = random_array(*state.shape, seed=number) * 10.0 ** -(2 * index)
                 state.grad = torch.from_numpy(gradient).double()
                 library.write({name: 4 * gradient, "": np.array([4])}, "gradient:")

@@ -123,14 +123,14 @@ def test_test_pictures_can_be_left_unscored(graft, leaves, trained, tmp_path):
 
 @pytest.fixture
 def fitted(graft, leaves, tmp_path):
-    """The epochs, batch and rate that a recipe which gives way comes to, on 42 pictures."""
+    """The epochs, batch, rate and weight scale that a recipe comes to, on 42 pictures."""
     recipe, run = tmp_path / "recipe.toml", tmp_path / "run"
     recipe.write_text("""
         base = "cgkd"
         epochs = 1
         batch = 32
         small_sets = {least_steps = 12, least_steps_per_epoch = 6, most_epochs = 4}
-        fine_tuning = {learning_rate = 0.0002, epochs = 2, least_steps = 1}""")
+        fine_tuning = {learning_rate = 0.0002, weight_scale = 0.25, epochs = 2, least_steps = 1}""")
 
     def train(model, *options):
         arguments = ["train", model, "--data", leaves, "-o", run, "--recipe", recipe, *options]
@@ -139,16 +139,17 @@ def fitted(graft, leaves, tmp_path):
         assert len(metrics(run)["epochs"]) == used["epochs"]
         if not options:
             assert "every epoch is done" in graft(*arguments, "--resume").stdout
-        return used["epochs"], used["batch"], used["schedule"]["learning_rate"]
+        rate, scale = used["schedule"]["learning_rate"], used["optimiser"]["weight_scale"]
+        return used["epochs"], used["batch"], rate, scale
 
     return train
 
 
 def test_a_recipe_gives_way_to_a_small_set_and_to_a_trained_model(fitted, trained):
-    assert fitted(runs.MODEL) == (3, 8, 0.001)
-    assert fitted(runs.MODEL, "--set=small_sets.least_steps=1000") == (4, 8, 0.001)
-    assert fitted(trained) == (2, 8, 0.0002)
-    assert fitted(trained, "--epochs=1", "--batch=16", "--learning-rate=0.5") == (1, 16, 0.5)
+    assert fitted(runs.MODEL) == (3, 8, 0.001, 0)
+    assert fitted(runs.MODEL, "--set=small_sets.least_steps=1000") == (4, 8, 0.001, 0)
+    assert fitted(trained) == (2, 8, 0.0002, 0.25)
+    assert fitted(trained, "--epochs=1", "--batch=16", "--learning-rate=0.5") == (1, 16, 0.5, 0)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Which trainings make each table, and what the papers report for them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 DATA = {
     "tomato": "PlantVillage's tomato classes",
@@ -28,6 +28,8 @@ class Training:
     teacher: "Training | None" = None
     minutes: int | None = None
     """In place of `epochs`: as many as fit in this time."""
+    side: float = 1
+    """Of the pictures, as a share of --size."""
     one_seed: bool = False
     """For a costly teacher, which then serves every seed of its students."""
 
@@ -85,8 +87,18 @@ BLOCKS = {
     "+ down-sampling block": ("dfcanet", 97.85),
 }
 
-Budget = Callable[[int, int], int]
-"""Picks the small budget's number, which comes first, or the papers'."""
+# A tenth of a few hundred pictures is too few to compare anything on.
+LARGER_TEST = ("split.validation=0.15", "split.test=0.3")
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Budget:
+    as_in_papers: bool
+
+    def __call__(self, small: T, papers: T) -> T:
+        return papers if self.as_in_papers else small
 
 
 def loss_rows(alone: Training, teacher: Training, figures: list[float | str]) -> list[Row]:
@@ -158,12 +170,13 @@ def dcfen_paper(budget: Budget) -> dict[str, Experiment]:
 
 
 def dfcanet_paper(budget: Budget) -> dict[str, Experiment]:
-    field = Training("field", "dfcanet", "dfcanet", budget(20, 100))
-    weather = replace(field, epochs=budget(20, 200)).changed("augmentation.weather=true")
+    whole = Training("field", "dfcanet", "dfcanet", budget(20, 100))
+    field = budget(replace(whole, epochs=40, side=1 / 2, settings=LARGER_TEST), whole)
+    weather = replace(field, epochs=budget(40, 200)).changed("augmentation.weather=true")
     colours = ("brightness", "contrast", "saturation")
     uncoloured = field.changed(*(f"augmentation.{name}=0" for name in colours))
     plain = uncoloured.changed("augmentation.keep=none")
-    corn = replace(field, data="corn", epochs=budget(0, 100) or None, minutes=budget(60, 0) or None)
+    corn = replace(whole, data="corn", epochs=budget(None, 100), minutes=budget(60, None))
 
     def variants(title: str, models: dict[str, tuple[str, float]]) -> Experiment:
         rows = [
@@ -209,45 +222,47 @@ def dfcanet_paper(budget: Budget) -> dict[str, Experiment]:
         "blocks": variants("Blocks (DFCANet, table 6)", BLOCKS),
         "field-baselines": baselines("Baselines in the field (DFCANet, table 4)", field, 0),
         "weather-baselines": baselines("Baselines with weather (DFCANet, table 7)", weather, 1),
-        "cds": baselines("CD&S (DFCANet, table 9)", replace(field, data="cds"), 2),
+        "cds": baselines("CD&S (DFCANet, table 9)", replace(whole, data="cds"), 2),
         "plantvillage": Experiment(
             "All of PlantVillage (DFCANet, table 8)",
-            [Row("dfcanet", replace(field, data="plantvillage"), 99.58)],
+            [Row("dfcanet", replace(whole, data="plantvillage"), 99.58)],
             usual=False,
         ),
     }
 
 
-def default_recipe() -> dict[str, Experiment]:
-    def students(data: str, teachers: dict[str, str]) -> list[Row]:
-        student = Training(data, STUDENT)
-        rows = [Row(f"{STUDENT}, alone", student)]
-        for name, model in teachers.items():
-            teacher = Training(data, model, one_seed=True)
-            rows += [
-                Row(name, teacher),
-                Row(f"{STUDENT}, from {name}", replace(student, teacher=teacher)),
-            ]
+def default_recipe(budget: Budget) -> dict[str, Experiment]:
+    def students(alone: Training, teachers: dict[str, Training]) -> list[Row]:
+        rows = [Row(f"{STUDENT}, alone", alone)]
+        for name, teacher in teachers.items():
+            distilled = replace(alone, teacher=teacher)
+            rows += [Row(name, teacher), Row(f"{STUDENT}, from {name}", distilled)]
         return rows
 
-    resnet = {"fine-tuned ResNet18": PRETRAINED}
+    # The teacher takes most of a student's time, and half as much at 160 pixels as at 224.
+    resnet = Training("tomato", PRETRAINED, side=budget(5 / 7, 1), one_seed=True)
+    tomato = Training("tomato", STUDENT, epochs=budget(30, None))
+    tomato_teachers = {
+        "fine-tuned ResNet18": replace(resnet, epochs=budget(6, None)),
+        "dcfen": replace(tomato, model="dcfen", one_seed=True),
+    }
+    field = Training("field", STUDENT, epochs=budget(120, None), settings=LARGER_TEST)
+    field_teachers = {"fine-tuned ResNet18": replace(resnet, data="field", settings=LARGER_TEST)}
     return {
         "default": Experiment(
             "The default recipe on tomato", [Row(STUDENT, Training("tomato", STUDENT), 86.25)]
         ),
         "default-distillation": Experiment(
             "Distillation with the default recipe on tomato",
-            students("tomato", resnet | {"dcfen": "dcfen"}),
+            students(tomato, tomato_teachers),
             seeds=3,
         ),
         "fine-tuning": Experiment(
-            "The default recipe on field photographs", students("field", resnet), seeds=3
+            "The default recipe on field photographs", students(field, field_teachers), seeds=3
         ),
     }
 
 
 def experiments(as_in_papers: bool) -> dict[str, Experiment]:
-    def budget(small: int, papers: int) -> int:
-        return papers if as_in_papers else small
-
-    return dcfen_paper(budget) | dfcanet_paper(budget) | default_recipe()
+    budget = Budget(as_in_papers)
+    return dcfen_paper(budget) | dfcanet_paper(budget) | default_recipe(budget)

@@ -66,8 +66,8 @@ class Runner:
     def finish(self, training: Training, seed: int) -> Path:
         """The folder of the finished run, which is made or resumed if need be."""
         seed = 0 if training.one_seed else seed
-        epochs = self.epochs(training)
-        recipe = [training.recipe, f"--seed={seed}", f"--size={self.side(training.model)}"]
+        epochs, side = self.epochs(training), self.side(training)
+        recipe = [training.recipe, f"--seed={seed}", f"--size={side}"]
         recipe += [f"--set={setting}" for setting in self.settings + training.settings]
         recipe += [f"--epochs={epochs}"] if epochs else []
         teacher = self.finish(training.teacher, seed) if training.teacher else None
@@ -81,7 +81,7 @@ class Runner:
             raise RunFailed(f"{run} is not finished")
 
         # With the whole command, --resume also begins a run that does not exist.
-        command = [GRAFT, "train", *self.model(training.model, seed), "-o", run, "--resume"]
+        command = [GRAFT, "train", *self.model(training.model, side, seed), "-o", run, "--resume"]
         command += ["--data", self.data[training.data], "--recipe", *recipe, *self.machine]
         command += ["--teacher", teacher] if teacher else []
         print(shlex.join(map(str, command)), file=sys.stderr, flush=True)
@@ -96,9 +96,10 @@ class Runner:
             raise RunFailed(self.failures[run])
         return run
 
-    def side(self, model: str) -> int:
+    def side(self, training: Training) -> int:
         """MobileViT needs ONNX's Resize unless its last maps divide into patches."""
-        return math.ceil(self.size / 64) * 64 if model.startswith("mobilevit") else self.size
+        side = round(self.size * training.side)
+        return math.ceil(side / 64) * 64 if training.model.startswith("mobilevit") else side
 
     def epochs(self, training: Training) -> int | None:
         if training.minutes:
@@ -119,16 +120,16 @@ class Runner:
         name = re.sub(r"\W+", "-", " ".join([*words, f"seed{seed}", digest]))
         return self.output / training.data / name
 
-    def model(self, name: str, seed: int) -> list[str | Path]:
+    def model(self, name: str, side: int, seed: int) -> list[str | Path]:
         if name.split(":")[0] in BUILT_INS:
             return [name]
         seed = 0 if name == PRETRAINED else seed
-        path = self.output / "networks" / f"{name}-{self.side(name)}-seed{seed}.onnx"
+        path = self.output / "networks" / f"{name}-{side}-seed{seed}.onnx"
         if not path.exists():
             from papers import baselines  # PyTorch is slow to load.
 
             path.parent.mkdir(parents=True, exist_ok=True)
-            baselines.export(name, path, self.side(name), seed)
+            baselines.export(name, path, side, seed)
         return [path, *PREPROCESSING]
 
     def check_unchanged(self, run: Path, recipe: list[str], data: Path) -> None:
