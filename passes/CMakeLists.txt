@@ -14,6 +14,7 @@ graft_library(
   memory_plan.cpp
   pipeline.cpp
   simplify.cpp
+  sink_transposes.cpp
   strides.cpp
   term.cpp
   training/fuse_sweeps.cpp

@@ -1,5 +1,6 @@
 #include "compiler/rewrite.h"
 #include "passes/passes.h"
+#include "passes/sink_transposes.h"
 #include "passes/term.h"
 
 #include <algorithm>
@@ -151,9 +152,9 @@ Value* expandMoments(const Node& node, Rewriter& rewriter) {
   return mean.reshape(row).then(op::Concat{0}, {variance.reshape(row)});
 }
 
-constexpr std::array<Rule, 8> rules = {expandMoments, padInWindow,        dropEmpty,
+constexpr std::array<Rule, 9> rules = {expandMoments, padInWindow,        dropEmpty,
                                        dropIdentity,  joinReshapes,       joinTransposes,
-                                       sliceOnePiece, broadcastImplicitly};
+                                       sliceOnePiece, broadcastImplicitly, sinkTranspose};
 
 } // namespace
 
