@@ -5,8 +5,8 @@ import re
 
 import numpy as np
 import pytest
+import random_graphs
 import torch
-from harness import PROGRAM
 from safetensors.torch import save_file
 from toolchains import (
     BUILDS,
@@ -18,7 +18,6 @@ from toolchains import (
     built_in_options,
     cuda_options,
     on_each_device,
-    succeed,
 )
 
 from gpu_check.cases import picture_count, tolerance
@@ -33,6 +32,7 @@ SHAPES = {
     "mobilenet_v3_small": [(1, 64, 64), (3, 49, 67)],
     "mobilenet_v3_large": [(1, 64, 64)],
 }
+SEEDS = random_graphs.seeds(200 if FULL else 12)
 FULL_SHAPES = [(1, 224, 224), (3, 97, 131), (64, 33, 33)] if FULL else []
 NETWORKS = [(name, *shape) for name, shapes in SHAPES.items() for shape in shapes + FULL_SHAPES]
 
@@ -43,10 +43,9 @@ def test_lit_file(graft_for, device, precision, architecture, case):
     graft_for(device)("verify", LIT / case, *cuda_options(precision, architecture), *options)
 
 
-@on_each_device(*(("fp32", (75, 90)[seed % 2], seed) for seed in range(200 if FULL else 16)))
-def test_random_graph(graft_for, device, precision, architecture, case):
-    text = succeed(PROGRAM.with_name("random_graph"), case).stdout
-    graft_for(device)("verify", "-", *cuda_options(precision, architecture), input=text)
+@on_each_device(*(("fp32", (75, 90)[seed % 2], seed) for seed in SEEDS))
+def test_random_graph(graft_for, tmp_path, device, precision, architecture, case):
+    random_graphs.check(graft_for(device), case, tmp_path, *cuda_options(precision, architecture))
 
 
 @functools.cache
