@@ -31,20 +31,25 @@ NETWORKS: dict[str, Callable[..., nn.Module]] = {
 }
 
 
-def calibrated(name: str, size: int = 224, **options: str) -> nn.Module:
+def calibrate(network: nn.Module, size: int, pictures: int = 8) -> nn.Module:
     """The network in evaluation mode, with batch norm's statistics measured on noise.
 
     With PyTorch's initial statistics the signal dies away, which hides errors and times denormals.
     """
-    torch.manual_seed(0)
-    network = NETWORKS[name](**options)
+    norms = [layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d)]
     with torch.no_grad():
-        for norm in (layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d)):
+        for norm in norms:
             norm.momentum = None  # A plain average, here of one batch.
             norm.weight.uniform_(0.5, 1.5)
             norm.bias.uniform_(-0.5, 0.5)
-        network.train()(torch.randn(8, 3, size, size))
+        if norms:
+            network.train()(torch.randn(pictures, 3, size, size))
     return network.eval()
+
+
+def calibrated(name: str, size: int = 224, **options: str) -> nn.Module:
+    torch.manual_seed(0)
+    return calibrate(NETWORKS[name](**options), size)
 
 
 def export(network: nn.Module, path: Path, shape: tuple[int, ...], exporter: str) -> None:

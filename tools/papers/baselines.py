@@ -21,7 +21,7 @@ def optional(package: str) -> ModuleType:
     try:
         return importlib.import_module(package)
     except ModuleNotFoundError:
-        requirements = Path(__file__).parents[1] / "requirements-papers.txt"
+        requirements = Path(__file__).parents[1] / "requirements-models.txt"
         sys.exit(f"{package} is missing; run: {sys.executable} -m pip install -r {requirements}")
 
 
