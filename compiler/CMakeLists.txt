@@ -6,6 +6,7 @@ graft_library(
   ops/boundary.cpp
   ops/contraction.cpp
   ops/gradient.cpp
+  ops/indexing.cpp
   ops/reduction.cpp
   ops/scalar.cpp
   ops/view.cpp

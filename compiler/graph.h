@@ -39,7 +39,7 @@ struct Node {
     return (std::holds_alternative<Kinds>(op) || ...);
   }
   bool is(ScalarOp kind) const { return is<op::Scalar>() && as<op::Scalar>()->kind == kind; }
-  bool isElementwise() const { return is<op::Scalar, op::Cast>(); }
+  bool isElementwise() const { return is<op::Scalar, op::Cast, op::BitCast>(); }
   bool isView() const { return is<op::Reshape, op::Transpose, op::Slice, op::Broadcast>(); }
   /// It takes time to run, unlike a view or a part of the graph's interface.
   bool computes() const { return !operands.empty() && !results.empty() && !isView(); }

@@ -83,6 +83,13 @@ struct Cast {
   GRAFT_COMPUTED_OP(Cast, "cast");
 };
 
+/// The same bits as another type of the same width.
+struct BitCast {
+  DType to;
+  void fields(auto& field) { field("to", to); }
+  GRAFT_COMPUTED_OP(BitCast, "bit_cast");
+};
+
 /// The identity outside training.
 struct Dropout {
   double rate;
@@ -135,7 +142,8 @@ struct Concat {
 
 // Reductions.
 
-enum class Combiner : uint8_t { Sum, Max, Min };
+/// A window takes the first three, and only a scatter takes the last.
+enum class Combiner : uint8_t { Sum, Max, Min, Product, Replace };
 
 /// The reduced axes, in rising order, stay with size 1.
 struct Reduce {
@@ -205,6 +213,36 @@ struct WindowScatter {
   void fields(auto& field) { window.fields(field), field("shape", shape); }
   GRAFT_COMPUTED_OP(WindowScatter, "window_scatter");
 };
+
+// Indexing by data. Positions are `i32`, have the rank of x, and are clamped to the axis.
+
+/// Indices of any integer type as positions on an axis of `size`. A negative one counts from the
+/// end, and one that is out of range makes the call fail.
+struct CheckIndex {
+  int64_t size;
+  void fields(auto& field) { field("size", size); }
+  GRAFT_COMPUTED_OP(CheckIndex, "check_index");
+};
+
+/// (x, positions) gives `x[i, positions[i, j, k], k]` for an axis of 1. The other axes broadcast.
+struct Gather {
+  int64_t axis;
+  void fields(auto& field) { field("axis", axis); }
+  GRAFT_COMPUTED_OP(Gather, "gather");
+};
+
+/// (x, positions, updates) gives x, with each update joined to the element that a gather would take
+/// it from, in their order along the axis. Only the positions broadcast.
+struct Scatter {
+  int64_t axis;
+  Combiner combiner;
+  void fields(auto& field) { field("axis", axis), field("combiner", combiner); }
+  GRAFT_COMPUTED_OP(Scatter, "scatter");
+};
+
+/// What the `lower-checks` pass leaves of every `CheckIndex`: an entry writes an `i32` to this
+/// state, which is not zero if an index was out of range.
+constexpr std::string_view indexFaultState = "index fault:";
 
 // Contractions.
 
@@ -277,10 +315,11 @@ namespace graft {
 
 using Op =
     std::variant<op::Input, op::Output, op::Read, op::Write, op::Constant, op::Scalar, op::Cast,
-                 op::Dropout, op::BatchNorm, op::Reshape, op::Transpose, op::Slice, op::Broadcast,
-                 op::Concat, op::Reduce, op::Moments, op::Softmax, op::WindowReduce, op::WindowFind,
-                 op::WindowScatter, op::MatMul, op::Conv, op::ConvInputGradient,
-                 op::ConvWeightGradient, op::Gradient, op::StopGradient, op::Fused>;
+                 op::BitCast, op::Dropout, op::BatchNorm, op::Reshape, op::Transpose, op::Slice,
+                 op::Broadcast, op::Concat, op::Reduce, op::Moments, op::Softmax, op::WindowReduce,
+                 op::WindowFind, op::WindowScatter, op::CheckIndex, op::Gather, op::Scatter,
+                 op::MatMul, op::Conv, op::ConvInputGradient, op::ConvWeightGradient, op::Gradient,
+                 op::StopGradient, op::Fused>;
 
 /// Whether the text form may leave this attribute out, to mean its default above.
 bool isOptionalAttribute(std::string_view name);

@@ -222,12 +222,13 @@ private:
     value = *dtype;
   }
   void read(op::Combiner& value) {
-    for (op::Combiner combiner : {op::Combiner::Sum, op::Combiner::Max, op::Combiner::Min})
+    for (op::Combiner combiner : {op::Combiner::Sum, op::Combiner::Max, op::Combiner::Min,
+                                  op::Combiner::Product, op::Combiner::Replace})
       if (tokens_.acceptWord(toString(combiner))) {
         value = combiner;
         return;
       }
-    tokens_.unexpected("'sum', 'max' or 'min'");
+    tokens_.unexpected("a combiner, such as 'sum' or 'max'");
   }
   template <typename Element>
   void read(std::vector<Element>& values) {

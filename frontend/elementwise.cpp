@@ -40,6 +40,10 @@ Tensor cast(const Tensor& x, DType dtype) {
   return x.dtype() == dtype ? x : x.scope().apply(op::Cast{dtype}, {x});
 }
 
+Tensor bitCast(const Tensor& x, DType dtype) {
+  return x.dtype() == dtype ? x : x.scope().apply(op::BitCast{dtype}, {x});
+}
+
 Tensor operator+(const Operand& a, const Operand& b) { return elementwise(ScalarOp::Add, a, b); }
 Tensor operator-(const Operand& a, const Operand& b) { return elementwise(ScalarOp::Sub, a, b); }
 Tensor operator*(const Operand& a, const Operand& b) { return elementwise(ScalarOp::Mul, a, b); }
@@ -57,6 +61,25 @@ Tensor exp(const Tensor& x) { return elementwise(ScalarOp::Exp, {x}); }
 Tensor log(const Tensor& x) { return elementwise(ScalarOp::Log, {x}); }
 Tensor tanh(const Tensor& x) { return elementwise(ScalarOp::Tanh, {x}); }
 Tensor erf(const Tensor& x) { return elementwise(ScalarOp::Erf, {x}); }
+Tensor expm1(const Tensor& x) { return elementwise(ScalarOp::Expm1, {x}); }
+Tensor log1p(const Tensor& x) { return elementwise(ScalarOp::Log1p, {x}); }
+Tensor sin(const Tensor& x) { return elementwise(ScalarOp::Sin, {x}); }
+Tensor cos(const Tensor& x) { return elementwise(ScalarOp::Cos, {x}); }
+Tensor atan(const Tensor& x) { return elementwise(ScalarOp::Atan, {x}); }
+Tensor fmod(const Operand& a, const Operand& b) { return elementwise(ScalarOp::Fmod, a, b); }
+
+Tensor bitwiseAnd(const Operand& a, const Operand& b) { return elementwise(ScalarOp::And, a, b); }
+Tensor bitwiseOr(const Operand& a, const Operand& b) { return elementwise(ScalarOp::Or, a, b); }
+Tensor bitwiseXor(const Operand& a, const Operand& b) { return elementwise(ScalarOp::Xor, a, b); }
+Tensor bitwiseNot(const Tensor& x) {
+  return bitwiseXor(x, x.scope().constant(Array::fromIntegers(x.dtype(), {}, {-1})));
+}
+Tensor shiftLeft(const Operand& a, const Operand& count) {
+  return elementwise(ScalarOp::ShiftLeft, a, count);
+}
+Tensor shiftRight(const Operand& a, const Operand& count) {
+  return elementwise(ScalarOp::ShiftRight, a, count);
+}
 
 Tensor round(const Tensor& x) {
   const Tensor below = floor(x), fraction = x - below;

@@ -19,6 +19,8 @@ struct Operand {
 /// A constant of rank 0. Refuses a fraction for an integer type.
 Tensor scalarLike(const Tensor& like, double value);
 Tensor cast(const Tensor& x, DType dtype);
+/// The same bits as another type of the same width, other than `bool`.
+Tensor bitCast(const Tensor& x, DType dtype);
 
 Tensor operator+(const Operand& a, const Operand& b);
 Tensor operator-(const Operand& a, const Operand& b);
@@ -40,6 +42,23 @@ Tensor exp(const Tensor& x);
 Tensor log(const Tensor& x);
 Tensor tanh(const Tensor& x);
 Tensor erf(const Tensor& x);
+/// `exp(x) - 1` and `log(1 + x)`, accurate near zero.
+Tensor expm1(const Tensor& x);
+Tensor log1p(const Tensor& x);
+Tensor sin(const Tensor& x);
+Tensor cos(const Tensor& x);
+Tensor atan(const Tensor& x);
+/// The exact remainder of reals, with the sign of `a`.
+Tensor fmod(const Operand& a, const Operand& b);
+
+// For integers.
+Tensor bitwiseAnd(const Operand& a, const Operand& b);
+Tensor bitwiseOr(const Operand& a, const Operand& b);
+Tensor bitwiseXor(const Operand& a, const Operand& b);
+Tensor bitwiseNot(const Tensor& x);
+Tensor shiftLeft(const Operand& a, const Operand& count);
+/// A signed type keeps its sign.
+Tensor shiftRight(const Operand& a, const Operand& count);
 
 Tensor less(const Operand& a, const Operand& b);
 Tensor lessEqual(const Operand& a, const Operand& b);

@@ -97,6 +97,11 @@ Expr Arithmetic::cast(const Expr& value, DType to) const {
   return fromStored(toStored(builder_.let(Halide::cast(type, value)), to), to);
 }
 
+Expr Arithmetic::bitCast(const Expr& value, DType from, DType to) const {
+  const Lanes stored{toStored(value, from), &builder_, &variant_};
+  return fromStored(stored.reinterpretAs(storedType(to)).value, to);
+}
+
 // Where Halide would have to emulate a half-precision cast, it would print a warning each time.
 
 Expr Arithmetic::fromStored(const Expr& value, DType dtype) const {

@@ -22,6 +22,7 @@ public:
   /// `a * b + c`, in one instruction where there is one.
   Expr multiplyAdd(const Expr& a, const Expr& b, const Expr& c) const;
   Expr cast(const Expr& value, DType to) const;
+  Expr bitCast(const Expr& value, DType from, DType to) const;
 
   Expr fromStored(const Expr& value, DType dtype) const;
   Expr toStored(const Expr& value, DType dtype) const;

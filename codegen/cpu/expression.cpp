@@ -75,6 +75,10 @@ Expr emitExpression(const StageContext& context, const Expression& expression,
     case Operation::Kind::Cast:
       values.push_back(arithmetic.cast(operands[0], operation.dtype));
       break;
+    case Operation::Kind::BitCast:
+      values.push_back(arithmetic.bitCast(operands[0], expression[operation.operands[0]].dtype,
+                                          operation.dtype));
+      break;
     case Operation::Kind::Apply:
       if (operation.op == ScalarOp::Add && isFloat(operation.dtype) &&
           isProduct(operation.operands[0])) {

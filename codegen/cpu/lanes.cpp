@@ -42,9 +42,21 @@ Lanes extreme(ir::Call::IntrinsicOp op, const Lanes& a, const Lanes& b) {
   return select(isNan(a), a, result);
 }
 
+Lanes asUnsigned(const Lanes& a) { return a.reinterpretAs(Halide::UInt(a.type().bits())); }
+
 Lanes magnitudeBits(const Lanes& a) {
-  const Lanes bits = a.reinterpretAs(Halide::UInt(a.type().bits()));
+  const Lanes bits = asUnsigned(a);
   return bits.with(bits.value << 1 >> 1).reinterpretAs(Halide::Int(a.type().bits()));
+}
+
+/// The processor's own shifts are undefined from the type's width on.
+Lanes lastBitOrFewer(const Lanes& count) {
+  const Lanes bits = asUnsigned(count);
+  return min(bits, bits.number(count.type().bits() - 1));
+}
+
+Lanes unlessShiftedOut(const Lanes& shifted, const Lanes& count) {
+  return select(asUnsigned(count) == lastBitOrFewer(count), shifted, shifted.number(0));
 }
 
 } // namespace
@@ -83,6 +95,20 @@ Lanes multiplyAdd(const Lanes& a, const Lanes& b, const Lanes& c) {
   if (!a.type().is_float() || !isSafe(a) || !isSafe(b) || !isSafe(c))
     return a * b + c;
   return a.with(ir::Add::make(c.value, ir::Mul::make(a.value, b.value)));
+}
+
+Lanes operator&(const Lanes& a, const Lanes& b) { return a.with(a.value & b.value); }
+Lanes operator|(const Lanes& a, const Lanes& b) { return a.with(a.value | b.value); }
+Lanes operator^(const Lanes& a, const Lanes& b) { return a.with(a.value ^ b.value); }
+
+Lanes shiftLeft(const Lanes& a, const Lanes& count) {
+  const Lanes shifted = a.with(asUnsigned(a).value << lastBitOrFewer(count).value);
+  return unlessShiftedOut(shifted.reinterpretAs(a.type()), count);
+}
+
+Lanes shiftRight(const Lanes& a, const Lanes& count) {
+  const Lanes shifted = a.with(a.value >> lastBitOrFewer(count).value);
+  return a.type().is_int() ? shifted : unlessShiftedOut(shifted, count);
 }
 
 Lanes operator<(const Lanes& a, const Lanes& b) {

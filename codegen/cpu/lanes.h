@@ -29,6 +29,12 @@ Lanes multiplyAdd(const Lanes& a, const Lanes& b, const Lanes& c);
 inline Lanes operator+(double a, const Lanes& b) { return b + b.number(a); }
 inline Lanes operator/(double a, const Lanes& b) { return divide(b.number(a), b); }
 
+Lanes operator&(const Lanes& a, const Lanes& b);
+Lanes operator|(const Lanes& a, const Lanes& b);
+Lanes operator^(const Lanes& a, const Lanes& b);
+Lanes shiftLeft(const Lanes& a, const Lanes& count);
+Lanes shiftRight(const Lanes& a, const Lanes& count);
+
 Lanes operator<(const Lanes& a, const Lanes& b);
 Lanes operator<=(const Lanes& a, const Lanes& b);
 Lanes operator==(const Lanes& a, const Lanes& b);
@@ -45,6 +51,12 @@ Lanes exp(const Lanes& x);
 Lanes log(const Lanes& x);
 Lanes tanh(const Lanes& x);
 Lanes erf(const Lanes& x);
+Lanes expm1(const Lanes& x);
+Lanes log1p(const Lanes& x);
+Lanes sin(const Lanes& x);
+Lanes cos(const Lanes& x);
+Lanes atan(const Lanes& x);
+Lanes fmod(const Lanes& x, const Lanes& y);
 Lanes pow(const Lanes& x, const Lanes& y);
 
 } // namespace graft::cpu

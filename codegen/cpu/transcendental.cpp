@@ -3,7 +3,8 @@
 #include <numbers>
 
 // Single precision is computed in the lanes, to within a few units in the last place. The
-// polynomials are minimax fits on the ranges given. Double precision calls the C library.
+// polynomials are Taylor series, or minimax fits on the ranges given. Double precision calls the C
+// library.
 
 namespace graft::cpu {
 namespace {
@@ -38,6 +39,29 @@ Lanes saturating(const Lanes& x, double limit, std::initializer_list<double> abo
   };
   const Lanes clamped = within(x, limit), square = clamped * clamped;
   return within(divide(clamped * polynomial(square, above), polynomial(square, below)), 1);
+}
+
+Lanes converted(const Lanes& x, int bits) {
+  return x.with(Halide::cast(x.type().with_bits(bits), x.value));
+}
+
+/// x / 2π less the nearest whole number, in double precision and for x of any size. Each piece of
+/// 1 / 2π but the last has 29 bits, so its product with x is exact, as is that product's fraction.
+Lanes turnsOf(const Lanes& x) {
+  const auto fraction = [](const Lanes& y) { return y - floor(0.5 + y); };
+  const Lanes wide = converted(x, 64);
+  Lanes turns = wide.number(0);
+  for (double piece : {0x1.45f306dp-3, 0x1.9391054p-32, 0x1.4fe13abp-61, 0x1.d1f534dp-90,
+                       0x1.b81b6c5p-119, 0x1.5993c439041fep-150})
+    turns = turns + fraction(wide * wide.number(piece));
+  return fraction(turns);
+}
+
+/// For up to a quarter of a turn either way.
+Lanes sineOfTurns(const Lanes& turns) {
+  const Lanes r = converted(turns * turns.number(2 * std::numbers::pi), 32);
+  return r * polynomial(r * r, {1.0 / 6227020800, -1.0 / 39916800, 1.0 / 362880, -1.0 / 5040,
+                                1.0 / 120, -1.0 / 6, 1});
 }
 
 } // namespace
@@ -88,6 +112,56 @@ Lanes erf(const Lanes& x) {
       x, 4, {1.9867814e-06, 0.000284567213, 0.00388338231, 0.0531018637, 0.193545893, 1.12837911},
       {3.74202355e-05, 0.00118558132, 0.015207326, 0.115350351, 0.504858136, 1});
 }
+
+Lanes expm1(const Lanes& x) {
+  if (isDouble(x))
+    return callLibrary("expm1", {x});
+  const Lanes series = x * polynomial(x, {1.0 / 362880, 1.0 / 40320, 1.0 / 5040, 1.0 / 720,
+                                          1.0 / 120, 1.0 / 24, 1.0 / 6, 0.5, 1});
+  return select(abs(x) < x.number(std::numbers::ln2), series, exp(x) - x.number(1));
+}
+
+/// The ratio makes up for what rounding 1 + x lost.
+Lanes log1p(const Lanes& x) {
+  if (isDouble(x))
+    return callLibrary("log1p", {x});
+  const Lanes sum = 1 + x, kept = sum - x.number(1);
+  const Lanes ratio = select(kept == x, x.number(1), divide(x, kept));
+  return select(kept == x.number(0), x, log(sum) * ratio);
+}
+
+Lanes sin(const Lanes& x) {
+  if (isDouble(x))
+    return callLibrary("sin", {x});
+  const Lanes turns = turnsOf(x), half = turns.number(0.5);
+  return sineOfTurns(max(min(turns, half - turns), -half - turns));
+}
+
+Lanes cos(const Lanes& x) {
+  if (isDouble(x))
+    return callLibrary("cos", {x});
+  return sineOfTurns(0.25 + -abs(turnsOf(x)));
+}
+
+/// From the nearest of 0, π/4 and π/2, which leaves a tangent of at most √2 - 1.
+Lanes atan(const Lanes& x) {
+  if (isDouble(x))
+    return callLibrary("atan", {x});
+  using std::numbers::pi, std::numbers::sqrt2;
+  const Lanes a = abs(x), one = x.number(1);
+  const Lanes isSteep = x.number(sqrt2 + 1) < a, isMiddling = x.number(sqrt2 - 1) < a;
+  const auto choose = [&](const Lanes& flat, const Lanes& middling, const Lanes& steep) {
+    return select(isSteep, steep, select(isMiddling, middling, flat));
+  };
+  const Lanes t = divide(choose(a, a - one, x.number(-1)), choose(one, a + one, a));
+  const Lanes angle = choose(x.number(0), x.number(pi / 4), x.number(pi / 2)) +
+                      t * polynomial(t * t, {1.0 / 17, -1.0 / 15, 1.0 / 13, -1.0 / 11, 1.0 / 9,
+                                             -1.0 / 7, 1.0 / 5, -1.0 / 3, 1});
+  return select(x < x.number(0), -angle, angle);
+}
+
+/// An exact remainder takes a loop as long as the difference of the exponents.
+Lanes fmod(const Lanes& x, const Lanes& y) { return callLibrary("fmod", {x, y}); }
 
 /// Squares and cubes have become products by now. The rest has too many special cases to inline.
 Lanes pow(const Lanes& x, const Lanes& y) { return callLibrary("pow", {x, y}); }

@@ -173,11 +173,35 @@ GRAFT_DEVICE T select(bool condition, T a, T b) {
   return condition ? a : b;
 }
 
+template <typename T>
+GRAFT_DEVICE T shiftLeft(T a, T count) {
+  return uint64_t(count) < 8 * sizeof(T) ? T(uint64_t(a) << count) : T(0);
+}
+
+template <typename T>
+GRAFT_DEVICE T shiftRight(T a, T count) {
+  constexpr int lastBit = 8 * sizeof(T) - 1;
+  return uint64_t(count) <= lastBit ? T(a >> count) : T(a >> lastBit >> 1);
+}
+
+template <typename To, typename From>
+GRAFT_DEVICE auto bitCast(From x) {
+  To bits;
+  memcpy(static_cast<void*>(&bits), &x, sizeof bits);
+  return widen(bits);
+}
+
+using std::atan;
+using std::cos;
 using std::erf;
 using std::exp;
+using std::expm1;
 using std::floor;
+using std::fmod;
 using std::log;
+using std::log1p;
 using std::pow;
+using std::sin;
 using std::sqrt;
 using std::tanh;
 

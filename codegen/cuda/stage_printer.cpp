@@ -179,6 +179,10 @@ std::string StagePrinter::evaluate(const Expression& expression, const std::vect
     case Operation::Kind::Cast:
       value = castOf(operands[0], from, operation.dtype);
       break;
+    case Operation::Kind::BitCast:
+      value = fmt::format("bitCast<{}>({}({}))", typeName(operation.dtype), typeName(from),
+                          operands[0]);
+      break;
     case Operation::Kind::Apply:
       value = formulaOf(operation.op, from, operands);
     }

@@ -43,6 +43,8 @@ std::string spell(const Operation& operation) {
     return fmt::format("reduced {}", toString(operation.dtype));
   case Operation::Kind::Cast:
     return fmt::format("{}({})", toString(operation.dtype), operands);
+  case Operation::Kind::BitCast:
+    return fmt::format("{} bits({})", toString(operation.dtype), operands);
   case Operation::Kind::Apply:
     break;
   }

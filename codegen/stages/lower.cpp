@@ -226,7 +226,7 @@ private:
             read(operand, indexOfBroadcast(operand->shape(), index), computing, into, seen));
       if (node.is(ScalarOp::Copy))
         return operation.operands[0];
-      operation.kind = node.is<op::Cast>() ? Cast : Apply;
+      operation.kind = node.is<op::Scalar>() ? Apply : node.is<op::Cast>() ? Cast : BitCast;
       if (const auto* scalar = node.as<op::Scalar>())
         operation.op = scalar->kind;
     }

@@ -46,12 +46,23 @@ struct Buffer {
   int64_t bytes() const { return elements * byteWidth(dtype); }
 };
 
+/// The part of an access that data decides.
+struct Lookup {
+  size_t operation; ///< Gives an `i32` from 0 up to `extent`. A target's is in the stage's value.
+  int64_t extent;
+  Ints steps; ///< What each unit of it adds to each dimension's index.
+
+  bool operator==(const Lookup&) const = default;
+};
+
 /// One index for each dimension, over a stage's axes. Where a reshape merged dimensions that lie
 /// end to end, the innermost one's index runs past its extent and the others are zero.
 struct Access {
   size_t buffer;
   Index index;
+  std::optional<Lookup> lookup;
 
+  /// Leaving the lookup aside.
   bool dependsOn(size_t axis) const;
   bool operator==(const Access&) const = default;
 };
@@ -63,6 +74,7 @@ struct Operation {
     Reduced, ///< The result of the stage's reduction.
     Apply,
     Cast,
+    BitCast,
   };
 
   Kind kind;
@@ -78,6 +90,9 @@ using Expression = std::vector<Operation>;
 
 /// Roughly how many instructions its arithmetic takes.
 double operationCount(const Expression& expression);
+
+/// Whether the position that an access of an expression looks up can change along an axis.
+bool lookupVaries(const Expression& expression, const Access& access, size_t axis);
 
 /// A term counts only where `0 <= index < extent`. This is how a window meets its padding.
 struct Guard {
@@ -100,6 +115,8 @@ struct Stage {
   Expression term; ///< Empty if there is no reduction.
   op::Combiner combiner = op::Combiner::Sum;
   std::vector<Guard> guards;
+  /// Its points may store the same element, so one thread takes them, in order.
+  std::optional<size_t> orderedAxis;
 
   /// Returns the new axis as an index, which is plain zero for an extent of 1.
   Affine addAxis(int64_t extent, bool reduces = false);
@@ -131,6 +148,9 @@ struct Stage {
 
 /// How far in memory one step along a stage's axis moves, within a period.
 int64_t strideAlong(const Buffer& buffer, const Access& access, size_t axis);
+
+/// The same for one unit of the access's lookup.
+int64_t strideOfLookup(const Buffer& buffer, const Access& access);
 
 /// A stage that copies one access to another.
 Stage copyStage(std::vector<Axis> axes, DType dtype, Access from, Access to);

@@ -1,30 +1,43 @@
 #include "compiler/ops/rules.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 
 namespace graft::op {
 
+namespace {
+
+/// In the order of Combiner.
+constexpr auto combiners =
+    std::to_array<std::pair<std::string_view, ScalarOp>>({{"sum", ScalarOp::Add},
+                                                          {"max", ScalarOp::Max},
+                                                          {"min", ScalarOp::Min},
+                                                          {"product", ScalarOp::Mul},
+                                                          {"replace", ScalarOp::Copy}});
+
+} // namespace
+
 std::string_view toString(Combiner combiner) {
-  return combiner == Combiner::Sum ? "sum" : infoOf(scalarOpOf(combiner)).name;
+  return combiners[static_cast<size_t>(combiner)].first;
 }
 
-ScalarOp scalarOpOf(Combiner combiner) {
-  if (combiner == Combiner::Sum)
-    return ScalarOp::Add;
-  return combiner == Combiner::Max ? ScalarOp::Max : ScalarOp::Min;
-}
+ScalarOp scalarOpOf(Combiner combiner) { return combiners[static_cast<size_t>(combiner)].second; }
 
 Array identityOf(Combiner combiner, DType dtype) {
   if (combiner == Combiner::Sum || (combiner == Combiner::Max && dtype == DType::Bool))
     return Array::filled(dtype, {}, 0);
+  if (combiner == Combiner::Product)
+    return Array::filled(dtype, {}, 1);
   // Integers saturate to their extremes.
   return Array::filled(dtype, {}, combiner == Combiner::Max ? -HUGE_VAL : HUGE_VAL);
 }
 
 Types Reduce::infer(const Types& operands) const {
   expectOperands(operands, 1);
+  if (combiner == Combiner::Replace)
+    fail("only a scatter can replace");
   if (std::ranges::adjacent_find(axes, std::greater_equal()) != axes.end())
     fail("axes {} do not rise", toString(axes));
   Shape shape = operands[0].shape;

@@ -22,6 +22,11 @@ inline void expectFloat(const Type& type) {
     fail("needs a floating-point operand, not {}", toString(type));
 }
 
+inline void expectInteger(const Type& type) {
+  if (isFloat(type.dtype) || type.dtype == DType::Bool)
+    fail("needs an integer operand, not {}", toString(type));
+}
+
 inline void expectSameDType(const Type& a, const Type& b) {
   if (a.dtype != b.dtype)
     fail("operands {} and {} have different element types", toString(a), toString(b));
@@ -59,24 +64,30 @@ Array computeWide(const Type& result, Compute compute, const Operands&... operan
 double applyReal(ScalarOp kind, double a, double b = 0, double c = 0);
 int64_t applyInteger(ScalarOp kind, DType dtype, int64_t a, int64_t b = 0, int64_t c = 0);
 
-/// Combines elements of `operand` into those of `result`: `visit(add)` calls `add(to, from)`.
+/// Combines elements of `operand` into those of `start`: `visit(add)` calls `add(to, from)`.
 template <typename Visit>
-Array combineElements(Combiner combiner, const Array& operand, const Type& result, Visit visit) {
-  const Array start = identityOf(combiner, result.dtype).broadcastTo(result.shape);
+Array combineElements(Combiner combiner, const Array& operand, const Array& start, Visit visit) {
   const ScalarOp kind = scalarOpOf(combiner);
-  if (isFloat(result.dtype)) {
+  if (isFloat(start.dtype())) {
     std::vector<double> totals = start.reals();
     const std::vector<double> values = operand.reals();
     visit(
-        [&](int64_t to, int64_t from) { totals[to] = applyReal(kind, totals[to], values[from]); });
-    return Array::fromReals(result.dtype, result.shape, totals);
+        [&](int64_t to, int64_t from) { totals[to] = applyReal(kind, values[from], totals[to]); });
+    return Array::fromReals(start.dtype(), start.shape(), totals);
   }
   Ints totals = start.integers();
   const Ints values = operand.integers();
   visit([&](int64_t to, int64_t from) {
-    totals[to] = applyInteger(kind, result.dtype, totals[to], values[from]);
+    totals[to] = applyInteger(kind, start.dtype(), values[from], totals[to]);
   });
-  return Array::fromIntegers(result.dtype, result.shape, totals);
+  return Array::fromIntegers(start.dtype(), start.shape(), totals);
+}
+
+/// The same, from the combiner's identity.
+template <typename Visit>
+Array combineElements(Combiner combiner, const Array& operand, const Type& result, Visit visit) {
+  return combineElements(combiner, operand,
+                         identityOf(combiner, result.dtype).broadcastTo(result.shape), visit);
 }
 
 } // namespace graft::op

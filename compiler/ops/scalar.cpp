@@ -17,7 +17,8 @@ constexpr std::array scalarOps = {
 // The functions that the table's formulas call, for the two number types of the reference.
 namespace reference {
 
-using std::abs, std::erf, std::exp, std::floor, std::log, std::pow, std::sqrt, std::tanh;
+using std::abs, std::atan, std::cos, std::erf, std::exp, std::expm1, std::floor, std::fmod,
+    std::log, std::log1p, std::pow, std::sin, std::sqrt, std::tanh;
 
 /// Holds every 64-bit integer, signed or not, so results are exact until they are wrapped.
 struct Integer {
@@ -30,7 +31,16 @@ struct Integer {
   Integer operator*(Integer other) const {
     return static_cast<uint64_t>(value) * static_cast<uint64_t>(other.value);
   }
+  Integer operator&(Integer other) const { return value & other.value; }
+  Integer operator|(Integer other) const { return value | other.value; }
+  Integer operator^(Integer other) const { return value ^ other.value; }
 };
+
+int bitsShifted(Integer count) {
+  return static_cast<int>(count.value < 0 || count.value > 64 ? 64 : count.value);
+}
+Integer shiftLeft(Integer a, Integer count) { return a.value << bitsShifted(count); }
+Integer shiftRight(Integer a, Integer count) { return a.value >> bitsShifted(count); }
 
 double divide(double a, double b) { return a / b; }
 Integer divide(Integer a, Integer b) { return b.value == 0 ? 0 : a.value / b.value; }
@@ -51,16 +61,18 @@ Number select(Number condition, Number a, Number b) {
 
 template <typename Number>
 Number apply(ScalarOp kind, Number a, Number b, Number c) {
+  constexpr ScalarDomain foreign =
+      std::is_same_v<Number, double> ? ScalarDomain::Integer : ScalarDomain::Real;
   switch (kind) {
 #define GRAFT_CASE(Name, name, arity, domain, cost, formula)                                       \
   case ScalarOp::Name:                                                                             \
-    if constexpr (ScalarDomain::domain != ScalarDomain::Real || std::is_same_v<Number, double>)    \
+    if constexpr (ScalarDomain::domain != foreign)                                                 \
       return Number(formula);                                                                      \
     break;
     GRAFT_SCALAR_OPS(GRAFT_CASE)
 #undef GRAFT_CASE
   }
-  fail("{} is not defined for integers", infoOf(kind).name);
+  fail("{} is not defined for this element type", infoOf(kind).name);
 }
 
 } // namespace reference
@@ -96,6 +108,8 @@ Types Scalar::infer(const Types& operands) const {
     fail("needs a boolean condition, not {}", toString(operands[0]));
   if (info.domain == ScalarDomain::Real)
     expectFloat(operands[0]);
+  if (info.domain == ScalarDomain::Integer)
+    expectInteger(operands[0]);
   Shape shape;
   for (size_t i = 0; i < operands.size(); ++i) {
     if (i > 0 || !selects)
@@ -139,6 +153,19 @@ Array Cast::evaluate(const Arrays& operands, const Type& result) const {
   if (isFloat(operands[0].dtype()) || isFloat(to))
     return Array::fromReals(to, result.shape, operands[0].reals());
   return Array::fromIntegers(to, result.shape, operands[0].integers());
+}
+
+Types BitCast::infer(const Types& operands) const {
+  expectOperands(operands, 1);
+  if (byteWidth(to) != byteWidth(operands[0].dtype) || to == DType::Bool ||
+      operands[0].dtype == DType::Bool)
+    fail("cannot read the bits of {} as {}", toString(operands[0]), toString(to));
+  return {{to, operands[0].shape}};
+}
+
+Array BitCast::evaluate(const Arrays& operands, const Type& result) const {
+  const std::span<const std::byte> bytes = operands[0].bytes();
+  return {to, result.shape, std::vector(bytes.begin(), bytes.end())};
 }
 
 Types Dropout::infer(const Types& operands) const {

@@ -81,6 +81,8 @@ std::vector<std::vector<Tap>> tapsOf(const Window& window, const Shape& sizes,
 }
 
 Types WindowReduce::infer(const Types& operands) const {
+  if (combiner > Combiner::Min)
+    fail("takes sum, max or min, not {}", toString(combiner));
   expectOperands(operands, 1);
   const Type& x = operands[0];
   expectSpatial(x);

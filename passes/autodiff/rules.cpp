@@ -195,9 +195,26 @@ private:
       return dy * ((-(x * x)).then(Exp) * (2 * std::numbers::inv_sqrtpi));
     case Sigmoid:
       return dy * (y * (1 - y));
+    case Expm1:
+      return dy * x.then(Exp);
+    case Log1p:
+      return dy / (x + 1);
+    case Sin:
+      return dy * x.then(Cos);
+    case Cos:
+      return -(dy * x.then(Sin));
+    case Atan:
+      return dy / (x * x + 1);
+    case Fmod:
+      return index == 0 ? dy : dy * ((y - other()) / x);
     case Select:
       return index == 1 ? where(operand(0), dy) : select(operand(0), dy.number(0), dy);
     case Floor:
+    case And:
+    case Or:
+    case Xor:
+    case ShiftLeft:
+    case ShiftRight:
     case Less:
     case LessEqual:
     case Equal:
