@@ -11,6 +11,7 @@ graft_library(
   cpu/expression.cpp
   cpu/lanes.cpp
   cpu/long_loops.cpp
+  cpu/lookup.cpp
   cpu/memory.cpp
   cpu/prefetch.cpp
   cpu/stage_emitter.cpp
@@ -46,6 +47,7 @@ graft_library(
   plan/vector_form.cpp
   stages/affine.cpp
   stages/expand.cpp
+  stages/expression_reader.cpp
   stages/in_place.cpp
   stages/index_maps.cpp
   stages/lower.cpp

@@ -24,10 +24,17 @@ class Library {
 public:
   Library(const Module& module, Backend& backend) : backend(backend) {
     for (const auto& [name, state] : module.states) {
+      if (name == op::indexFaultState)
+        continue;
       const Array& value = state.initial.value;
       states[name] = {LibraryImage::States, append(image.initialStates, value.bytes())};
       image.states.push_back({{name, value.dtype(), value.shape()}, states[name].offset});
     }
+    // Only the runtime sees this one.
+    if (const auto fault = module.states.find(std::string(op::indexFaultState));
+        fault != module.states.end())
+      states[fault->first] = {LibraryImage::States,
+                              append(image.initialStates, fault->second.initial.value.bytes())};
   }
 
   /// Weights lie in the order that they are first read, and equal ones lie once.
@@ -132,6 +139,9 @@ private:
   }
 
   void addWrite(const Node& write) {
+    const std::string& state = write.as<op::Write>()->state;
+    if (state == op::indexFaultState)
+      entry_.indexFault = static_cast<int64_t>(library_.states.at(state).offset);
     const Value* value = throughViews(write.operands[0]);
     if (value->type.elements() == 0 || places_.at(value).base == LibraryImage::States)
       return;
@@ -143,7 +153,6 @@ private:
     const Access from{program.add(buffer), index};
     buffer.place = Buffer::Place::Result;
     program.stages = {copyStage(shape.axes, buffer.dtype, from, {program.add(buffer), index})};
-    const std::string& state = write.as<op::Write>()->state;
     addSteps({.summary = "write " + toString(value->shape()), .sources = {state}}, program,
              [&](const Buffer& which) {
                return which.place == Buffer::Place::Operand ? places_.at(value)

@@ -58,10 +58,15 @@ Arrays evaluate(const Node& node, const Arrays& operands) {
   }
   return std::visit(
       [&](const auto& kind) -> Arrays {
-        if constexpr (requires { kind.evaluate(operands, Type{}); })
-          return {kind.evaluate(operands, node.result()->type)};
-        else
+        if constexpr (requires { kind.evaluate(operands, Type{}); }) {
+          try {
+            return {kind.evaluate(operands, node.result()->type)};
+          } catch (const Error& error) {
+            fail("{}: {}", node.describe(), error.what());
+          }
+        } else {
           fail("{} has no value of its own", node.describe());
+        }
       },
       node.op);
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace graft {
 namespace {
@@ -28,6 +29,47 @@ void suitToTraining(const Signature& signature, Arrays& arrays) {
     // Adam moves a weight by the whole rate even where its gradient is only rounding error.
     set("learning_rate", [](double, size_t, size_t) { return 1e-5; });
     set("step", [](double, size_t, size_t) { return 1; });
+  }
+}
+
+/// For each integer value that indices are made of, a range that should keep them valid.
+using IndexRanges = std::unordered_map<const Value*, std::pair<int64_t, int64_t>>;
+
+IndexRanges indexRangesOf(const Graph& graph) {
+  IndexRanges ranges;
+  for (const Node& node : std::views::reverse(graph.nodes())) {
+    std::pair<int64_t, int64_t> range;
+    if (const auto* check = node.as<op::CheckIndex>())
+      range = {-check->size, check->size};
+    else if (!node.results.empty() && ranges.contains(node.result()))
+      range = ranges.at(node.result());
+    else
+      continue;
+    // Arithmetic may take an index anywhere, so the smallest are the safest.
+    if (!node.isView() && !node.is<op::CheckIndex, op::Cast, op::Concat>())
+      range = {0, std::min<int64_t>(range.second, 2)};
+    for (const Value* operand : node.operands)
+      if (!isFloat(operand->type.dtype)) {
+        auto& [low, end] = ranges.try_emplace(operand, range).first->second;
+        low = std::max(low, range.first);
+        end = std::min(end, range.second);
+      }
+  }
+  return ranges;
+}
+
+void suitToIndexing(const Graph& entry, Arrays& arrays) {
+  const IndexRanges ranges = indexRangesOf(entry);
+  auto array = arrays.begin();
+  for (const Node* input : entry.inputs()) {
+    if (const auto found = ranges.find(input->result()); found != ranges.end()) {
+      const auto [low, end] = found->second;
+      Ints values = array->integers();
+      for (int64_t& value : values)
+        value = (low < 0 ? value : std::abs(value)) % std::max<int64_t>(end, 1);
+      *array = Array::fromIntegers(array->dtype(), array->shape(), values);
+    }
+    ++array;
   }
 }
 
@@ -70,8 +112,9 @@ Calls randomCalls(const Module& module, uint64_t seed) {
   Calls calls(module.entries.size() * (writesState(module) ? 2 : 1));
   for (size_t i = 0; i < calls.size(); ++i) {
     const size_t entry = i % module.entries.size();
-    calls[i] = {entry,
-                randomInputs(signatureOf(entryAt(module, entry).graph), (seed * calls.size()) + i)};
+    const Graph& graph = entryAt(module, entry).graph;
+    calls[i] = {entry, randomInputs(signatureOf(graph), (seed * calls.size()) + i)};
+    suitToIndexing(graph, calls[i].inputs);
   }
   return calls;
 }

@@ -9,7 +9,7 @@ namespace graft {
 namespace {
 
 bool actsOnElements(const Node& node) {
-  return node.isElementwise() || node.is<op::Dropout, op::StopGradient>();
+  return node.isElementwise() || node.is<op::Dropout, op::StopGradient, op::CheckIndex>();
 }
 
 /// The op for operands that have one more axis in front, of size `batch`.
@@ -132,12 +132,13 @@ private:
         },
         op);
     const int64_t rank = node.result()->type.rank();
-    const bool broadcasts = actsOnElements(node) || (node.is<op::MatMul>() && rank > 2);
+    const bool broadcasts =
+        actsOnElements(node) || node.is<op::Gather>() || (node.is<op::MatMul>() && rank > 2);
     Values operands;
     for (const Value* operand : node.operands) {
       Value*& value = operands.emplace_back(map_.at(operand));
       if (isBatched(operand) || operand->type.rank() != rank ||
-          !(broadcasts || node.is<op::Concat>()))
+          !(broadcasts || node.is<op::Concat, op::Scatter>()))
         continue;
       if (operand->shape()[0] > 1)
         value = add(op::Slice{0, 0, 1}, {value});

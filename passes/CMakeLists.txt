@@ -1,6 +1,7 @@
 graft_library(
   graft_passes
   autodiff/autodiff.cpp
+  autodiff/indexing.cpp
   autodiff/rules.cpp
   autodiff/slices.cpp
   fold.cpp
@@ -11,6 +12,7 @@ graft_library(
   fusion/gating.cpp
   fusion/kernels.cpp
   layout.cpp
+  lower_checks.cpp
   memory_plan.cpp
   pipeline.cpp
   simplify.cpp

@@ -57,7 +57,10 @@ bool isBiasedLayer(const Value* value) {
 Value* evaluateConstants(const Node& node, Rewriter& rewriter) {
   constexpr int64_t alwaysAffordable = 1024;
   Arrays operands;
-  int64_t elements = alwaysAffordable, largest = maxComputedElements;
+  // Looking a table up, as for a position bias, costs far more than reading the result.
+  constexpr int64_t affordableLookups = 1 << 18;
+  int64_t elements = node.is<op::Gather>() ? affordableLookups : alwaysAffordable,
+          largest = maxComputedElements;
   for (const Value* operand : node.operands) {
     if (operand->constant() == nullptr)
       return nullptr;

@@ -79,6 +79,8 @@ private:
       return withInnermost(shape, fillsLanesByInput(shape) ? 1 : 0);
     if (node.is<op::Conv, op::ConvInputGradient, op::ConvWeightGradient, op::MatMul>())
       return layoutByStrides(shape, rowMajorStrides(shape));
+    if (node.is<op::Gather>()) // So that it copies whole rows where it can.
+      return layoutByStrides(shape, stridesFrom(node.operands[0], shape.size()));
     // The rest follow their largest operand, and a computed one before one that was given.
     const auto importance = [&](Value* operand) {
       const Ints strides = stridesFrom(operand, shape.size());

@@ -21,6 +21,9 @@ void mergeCommonNodes(Graph& graph);
 /// Evaluates constants, and folds batch norms and scales into weights.
 void fold(Graph& graph);
 
+/// Turns each `check_index` into arithmetic, whose verdict goes to the state `indexFaultState`.
+void lowerChecks(Module& module);
+
 /// Gives each computed tensor a layout, and adds a `copy` wherever addressing cannot do the job.
 /// Afterwards each output and state write has a dense, row-major, computed value of its own, which
 /// a write may reshape.

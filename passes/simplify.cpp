@@ -71,6 +71,8 @@ Value* dropEmpty(const Node& node, Rewriter& rewriter) {
     std::erase_if(pieces, isEmpty);
     return rewriter.add(node.op, pieces);
   }
+  if (node.is<op::Scatter>())
+    return node.operands[0];
   Value* identity = rewriter.constant(op::identityOf(node.combiner(), type.dtype));
   return rewriter.add(op::Broadcast{type.shape}, {identity});
 }
@@ -152,8 +154,8 @@ Value* expandMoments(const Node& node, Rewriter& rewriter) {
   return mean.reshape(row).then(op::Concat{0}, {variance.reshape(row)});
 }
 
-constexpr std::array<Rule, 9> rules = {expandMoments, padInWindow,        dropEmpty,
-                                       dropIdentity,  joinReshapes,       joinTransposes,
+constexpr std::array<Rule, 9> rules = {expandMoments, padInWindow,         dropEmpty,
+                                       dropIdentity,  joinReshapes,        joinTransposes,
                                        sliceOnePiece, broadcastImplicitly, sinkTranspose};
 
 } // namespace

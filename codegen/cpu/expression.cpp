@@ -1,6 +1,7 @@
 #include "codegen/cpu/expression.h"
 
 #include "codegen/cpu/arithmetic.h"
+#include "codegen/cpu/lookup.h"
 
 namespace graft::cpu {
 namespace {
@@ -14,15 +15,25 @@ size_t vectorsInFlight(const StageContext& context) {
   return operationCount(context.stage.value) >= longFormula ? 4 : 1;
 }
 
-void store(const StageContext& context, std::vector<Vector> vectors, const Expr& all) {
+/// One of several vectors that lie end to end.
+Expr partOf(Builder& builder, const Expr& all, size_t number, int lanes) {
+  return builder.let(
+      shuffle({all}, lanes, [&](int lane) { return static_cast<int>(number) * lanes + lane; }));
+}
+
+/// `operations` has the values of the stage's, for these vectors.
+void store(const StageContext& context, std::vector<Vector> vectors,
+           const std::vector<Expr>& operations) {
   Builder& builder = context.builder;
   Memory memory(builder, context.program.buffers);
   const int lanes = vectors[0].lanes;
-  std::vector<Expr> values;
-  for (int i = 0; i < std::ssize(vectors); ++i)
-    values.push_back(
-        builder.let(shuffle({all}, lanes, [&](int lane) { return i * lanes + lane; })));
   Access target = context.stage.target;
+  const Expr all = Arithmetic(builder, context.variant)
+                       .toStored(operations.back(), context.program.buffers[target.buffer].dtype);
+  std::vector<Expr> values;
+  values.reserve(vectors.size());
+  for (size_t i = 0; i < vectors.size(); ++i)
+    values.push_back(partOf(builder, all, i, lanes));
   if (context.tile.interleaved)
     return memory.storeInterleaved(target, vectors[0], *context.tile.interleaved, values);
 
@@ -38,17 +49,34 @@ void store(const StageContext& context, std::vector<Vector> vectors, const Expr&
                      {memory.load(target, vectors[i]), values[i]});
       values[i] = builder.let(Halide::select(region.startsStrip, values[i], total));
     }
-    memory.store(target, vectors[i], values[i]);
+    if (target.lookup)
+      storeLookedUp(context, vectors[i],
+                    partOf(builder, operations[target.lookup->operation], i, lanes), values[i]);
+    else
+      memory.store(target, vectors[i], values[i]);
   }
 }
 
-} // namespace
+Expr load(const StageContext& context, const Expression& expression, const Access& access,
+          const std::vector<Vector>& vectors, const std::vector<Expr>& operations) {
+  Builder& builder = context.builder;
+  Memory memory(builder, context.program.buffers);
+  std::vector<Expr> parts;
+  parts.reserve(vectors.size());
+  for (const Vector& vector : vectors)
+    parts.push_back(access.lookup
+                        ? loadLookedUp(context, expression, access, vector,
+                                       partOf(builder, operations[access.lookup->operation],
+                                              parts.size(), vector.lanes))
+                        : memory.load(access, vector));
+  return builder.let(ir::Shuffle::make_concat(parts));
+}
 
-Expr emitExpression(const StageContext& context, const Expression& expression,
-                    const std::vector<Vector>& vectors, const std::vector<Expr>& reduced) {
+std::vector<Expr> emitOperations(const StageContext& context, const Expression& expression,
+                                 const std::vector<Vector>& vectors,
+                                 const std::vector<Expr>& reduced) {
   Builder& builder = context.builder;
   const Arithmetic arithmetic(builder, context.variant);
-  Memory memory(builder, context.program.buffers);
   const auto isProduct = [&](size_t operand) {
     return expression[operand].kind == Operation::Kind::Apply &&
            expression[operand].op == ScalarOp::Mul;
@@ -60,10 +88,8 @@ Expr emitExpression(const StageContext& context, const Expression& expression,
       operands.push_back(values[operand]);
     switch (operation.kind) {
     case Operation::Kind::Load:
-      for (const Vector& vector : vectors)
-        operands.push_back(memory.load(operation.access, vector));
-      values.push_back(
-          arithmetic.fromStored(builder.let(ir::Shuffle::make_concat(operands)), operation.dtype));
+      values.push_back(arithmetic.fromStored(
+          load(context, expression, operation.access, vectors, values), operation.dtype));
       break;
     case Operation::Kind::Literal:
       values.push_back(arithmetic.literal(operation.literal,
@@ -90,20 +116,25 @@ Expr emitExpression(const StageContext& context, const Expression& expression,
       }
     }
   }
-  return values.back();
+  return values;
+}
+
+} // namespace
+
+Expr emitExpression(const StageContext& context, const Expression& expression,
+                    const std::vector<Vector>& vectors, const std::vector<Expr>& reduced) {
+  return emitOperations(context, expression, vectors, reduced).back();
 }
 
 void emitResults(const StageContext& context, const std::vector<Vector>& vectors,
                  const std::vector<Expr>& reduced) {
-  const DType dtype = context.program.buffers[context.stage.target.buffer].dtype;
   const size_t together = vectorsInFlight(context);
   for (size_t first = 0; first < vectors.size(); first += together) {
     const auto part = [&]<typename All>(const All& all) {
       return All(all.begin() + first, all.begin() + std::min(first + together, all.size()));
     };
-    const Expr value = emitExpression(context, context.stage.value, part(vectors), part(reduced));
     store(context, part(vectors),
-          Arithmetic(context.builder, context.variant).toStored(value, dtype));
+          emitOperations(context, context.stage.value, part(vectors), part(reduced)));
   }
 }
 

@@ -6,7 +6,9 @@ namespace graft::cuda {
 
 std::vector<size_t> BlockStage::axesThat(bool reduce) const {
   std::vector<size_t> axes = stage.axesThat(reduce);
-  std::erase_if(axes, [&](size_t axis) { return axis >= ownAxes || extentOf(axis) == 1; });
+  std::erase_if(axes, [&](size_t axis) {
+    return axis >= ownAxes || extentOf(axis) == 1 || axis == stage.orderedAxis;
+  });
   return axes;
 }
 

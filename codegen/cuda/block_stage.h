@@ -28,7 +28,7 @@ struct BlockStage {
   std::optional<size_t> paddedAxis;
   bool hasNonFiniteFactor = false;
 
-  /// The block's own axes that have more than one point.
+  /// The block's own axes that have more than one point, but for an ordered one.
   std::vector<size_t> axesThat(bool reduce) const;
   /// Whether loading zeros keeps every unwanted term out of the sum. It does for a product, unless
   /// a factor is infinite, or both are broadcast along the very axes that are guarded.

@@ -120,7 +120,7 @@ private:
     for (const Launch::Step& step : launch_.steps)
       for (const Access* load : step.block.stage.loads()) {
         const Buffer& buffer = launch_.buffers[load->buffer];
-        if (buffer.place != Buffer::Place::Constant || step.phase == Phase::Sweep)
+        if (buffer.place != Buffer::Place::Constant || load->lookup || step.phase == Phase::Sweep)
           continue;
         const Affine address = addressOf(buffer, *load);
         const Interval own = address.range([&](size_t axis) {
@@ -178,7 +178,8 @@ private:
   void printStep(const Launch::Step& step) {
     const Stage& stage = step.block.stage;
     const auto wasWritten = [&](const Access* load) { return written_.contains(load->buffer); };
-    if (read_.contains(stage.target.buffer) || std::ranges::any_of(stage.loads(), wasWritten))
+    if (read_.contains(stage.target.buffer) || std::ranges::any_of(stage.loads(), wasWritten) ||
+        (stage.target.lookup && wasWritten(&stage.target)))
       synchronise();
     written_.insert(stage.target.buffer);
     for (const Access* load : stage.loads())

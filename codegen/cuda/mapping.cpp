@@ -91,7 +91,7 @@ private:
     return stage_.isContraction() && bufferOf(load).place == Buffer::Place::Constant;
   }
   bool isContiguous(const Access& access, size_t axis) const {
-    return stride(access, axis) == 1 && !bufferOf(access).exact;
+    return stride(access, axis) == 1 && !bufferOf(access).exact && !access.lookup;
   }
 
   /// Each thread moving `count` elements, as a vector or one by one. Threads' addresses may be
@@ -202,8 +202,9 @@ private:
     const double shuffles = std::log2(mapping.split);
     Work after = epilogue(mapping, mapping.width) * real(mapping.height);
     after += Work{2, 1} * (shuffles * real(mapping.width * mapping.height));
-    consider(mapping, ceilDiv(items, warpThreads), passes, threadPass(mapping), after,
-             shuffles * shuffleLatency);
+    const double turns = stage_.orderedAxis ? real(block_.extentOf(*stage_.orderedAxis)) : 1;
+    consider(mapping, ceilDiv(items, warpThreads), passes, threadPass(mapping), after * turns,
+             shuffles * shuffleLatency + (turns - 1) * globalLatency);
   }
 
   /// Every product of matrices that is not a mere sliver goes to the tensor cores.

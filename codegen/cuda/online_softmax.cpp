@@ -38,6 +38,8 @@ struct Formula {
     for (Operation operation : other) {
       for (size_t& operand : operation.operands)
         operand = places[operand];
+      if (std::optional<Lookup>& lookup = operation.access.lookup)
+        lookup->operation = places[lookup->operation];
       const std::optional<size_t> replacement = replace(operation);
       places.push_back(replacement ? *replacement : add(operation));
     }

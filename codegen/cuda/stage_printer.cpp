@@ -92,10 +92,18 @@ std::string StagePrinter::termCondition(const std::vector<Lanes>& lanes) const {
   return condition(stage.guards, lanes);
 }
 
+std::string StagePrinter::offsetOf(const Access& access, const std::vector<Lanes>& lanes) const {
+  const Buffer& buffer = launch.buffers[access.buffer];
+  std::string offset = spell(addressOf(buffer, access), lanes);
+  if (access.lookup)
+    offset += fmt::format(" + {} * {}", strideOfLookup(buffer, access),
+                          values_[access.lookup->operation]);
+  return offset;
+}
+
 std::string StagePrinter::arguments(const Access& access, const std::vector<Lanes>& lanes) const {
   const std::string inside = condition(guardsOf(access), lanes);
-  return fmt::format("b{}, {}{}", access.buffer,
-                     spell(addressOf(launch.buffers[access.buffer], access), lanes),
+  return fmt::format("b{}, {}{}", access.buffer, offsetOf(access, lanes),
                      inside.empty() ? "" : ", " + inside);
 }
 
@@ -109,7 +117,8 @@ std::optional<std::vector<Guard>> StagePrinter::cutsOfVector(const Access& acces
   const Affine address = addressOf(buffer, access);
   // The caller promises no alignment.
   if (lanes.count == 1 || !std::has_single_bit<uint64_t>(lanes.count) || buffer.exact ||
-      isFresh(access) || address.factorOf(*lanes.axis) != 1 || !isAligned(address, lanes))
+      access.lookup || isFresh(access) || address.factorOf(*lanes.axis) != 1 ||
+      !isAligned(address, lanes))
     return std::nullopt;
   std::vector<Guard> cuts;
   for (const Guard& guard : guardsOf(access)) {
@@ -157,24 +166,24 @@ void StagePrinter::loadVectors(const Expression& expression, const Lanes& lanes,
 
 std::string StagePrinter::evaluate(const Expression& expression, const std::vector<Lanes>& lanes,
                                    const Loaded& loaded, const std::string& reduced) {
-  std::vector<std::string> values;
+  values_.clear();
   for (const Operation& operation : expression) {
     std::vector<std::string> operands;
     for (size_t operand : operation.operands)
-      operands.push_back(values[operand]);
+      operands.push_back(values_[operand]);
     const DType from =
         operands.empty() ? operation.dtype : expression[operation.operands.back()].dtype;
     std::string value;
     switch (operation.kind) {
     case Operation::Kind::Literal:
-      values.push_back(literalOf(operation.literal));
+      values_.push_back(literalOf(operation.literal));
       continue;
     case Operation::Kind::Reduced:
-      values.push_back(reduced);
+      values_.push_back(reduced);
       continue;
     case Operation::Kind::Load:
-      value =
-          loaded.contains(values.size()) ? loaded.at(values.size()) : loadElement(operation, lanes);
+      value = loaded.contains(values_.size()) ? loaded.at(values_.size())
+                                              : loadElement(operation, lanes);
       break;
     case Operation::Kind::Cast:
       value = castOf(operands[0], from, operation.dtype);
@@ -186,10 +195,10 @@ std::string StagePrinter::evaluate(const Expression& expression, const std::vect
     case Operation::Kind::Apply:
       value = formulaOf(operation.op, from, operands);
     }
-    values.push_back(freshName('t'));
-    source.line("const {} {} = {};", computedTypeName(operation.dtype), values.back(), value);
+    values_.push_back(freshName('t'));
+    source.line("const {} {} = {};", computedTypeName(operation.dtype), values_.back(), value);
   }
-  return values.back();
+  return values_.back();
 }
 
 void StagePrinter::finish(const Lanes& lanes, const std::vector<Lanes>& outer,
@@ -210,14 +219,12 @@ void StagePrinter::finish(const Lanes& lanes, const std::vector<Lanes>& outer,
         fmt::format("{}({})", type, evaluate(stage.value, all, loaded, reduced));
     if (asVector)
       return source.line("results.at[{}] = {};", lanes.index(), value);
-    source.when(condition(guardsOf(target), all), [&] {
-      source.line("b{}[{}] = {};", target.buffer, spell(addressOf(buffer, target), all), value);
-    });
+    source.when(condition(guardsOf(target), all),
+                [&] { source.line("b{}[{}] = {};", target.buffer, offsetOf(target, all), value); });
   });
   if (asVector)
     source.when(condition(guardsOf(target), outer), [&] {
-      source.line("storePack(b{}, {}, results);", target.buffer,
-                  spell(addressOf(buffer, target), outer));
+      source.line("storePack(b{}, {}, results);", target.buffer, offsetOf(target, outer));
     });
 }
 

@@ -61,11 +61,13 @@ private:
   std::string condition(const std::vector<Guard>& guards, const std::vector<Lanes>& lanes) const;
   /// Nothing if the access cannot be a vector. Otherwise the guards that cut the vector short.
   std::optional<std::vector<Guard>> cutsOfVector(const Access& access, const Lanes& lanes) const;
+  std::string offsetOf(const Access& access, const std::vector<Lanes>& lanes) const;
   std::string arguments(const Access& access, const std::vector<Lanes>& lanes) const;
   bool isFresh(const Access& access) const;
   std::string freshName(char prefix) { return prefix + std::to_string(names_++); }
 
   std::vector<Guard> overruns_;
+  std::vector<std::string> values_; ///< Of the operations of the latest expression.
   int names_ = 0;
 };
 

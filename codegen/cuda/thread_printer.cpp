@@ -34,14 +34,22 @@ public:
             printReduction(isReal);
           const std::string isFirst =
               mapping_.split > 1 ? fmt::format("item % {} == 0", mapping_.split) : "";
-          source_.when(isReal.empty() ? isFirst : isReal + " && " + isFirst, [&] {
-            source_.unrolled(down_.index(), down_.count,
-                             [&] { printer_.finish(across_, {down_}, sum_); });
-          });
+          source_.when(isReal.empty() ? isFirst : isReal + " && " + isFirst,
+                       [&] { printResults(); });
         });
   }
 
 private:
+  void printResults() {
+    const auto finish = [&] { printer_.finish(across_, {down_}, sum_); };
+    if (const std::optional<size_t> axis = stage_.orderedAxis)
+      source_.block(
+          fmt::format("for (int i{0} = 0; i{0} < {1}; ++i{0})", *axis, block_.extentOf(*axis)),
+          finish);
+    else
+      source_.unrolled(down_.index(), down_.count, finish);
+  }
+
   /// How many steps each axis takes, and how long they are.
   std::pair<Ints, Ints> stepsOf(const std::vector<size_t>& axes) {
     Ints counts, scales;

@@ -174,8 +174,8 @@ std::string printEntryRow(const LibraryImage::Entry& entry) {
   for (const auto* tensors : {&entry.inputs, &entry.outputs})
     for (const LibraryImage::Tensor& tensor : *tensors)
       bytes.push_back(Type{tensor.dtype, tensor.shape}.bytes());
-  return fmt::format("    {{launch_{}, {}, {}, {{{}}}}},\n", entry.name, entry.inputs.size(),
-                     bytes.size(), fmt::join(bytes, ", "));
+  return fmt::format("    {{launch_{}, {}, {}, {{{}}}, {}}},\n", entry.name, entry.inputs.size(),
+                     bytes.size(), fmt::join(bytes, ", "), entry.indexFault);
 }
 
 /// Parameters are numbered, since the model's names could be macros in CUDA's headers.

@@ -42,6 +42,10 @@ constexpr Wording cudaWording = {
 /* NAME_call on device pointers. */
 int NAME_call_device(NAME_context *context, int entry, void *const *arguments, void *stream);
 
+/* A _device call returns too early to give NAME_ERROR_INDEX. This waits for the latest call, and
+   gives that status if it met an index out of range. */
+int NAME_index_status(NAME_context *context);
+
 /* The checksum in the NAME.json that belongs with this library. */
 uint32_t NAME_checksum(void);
 

@@ -65,6 +65,9 @@ struct LibraryImage {
     std::vector<Tensor> inputs, outputs;
     std::vector<Step> steps;
     std::vector<Kernel> kernels;
+    /// The offset among the states of an `int32_t` that a call sets if an index is out of range,
+    /// and otherwise clears. Negative if the entry checks no index.
+    int64_t indexFault = -1;
   };
 
   /// For CUDA, `object` is the source of a `__global__` function named `symbol`. It takes one typed

@@ -68,7 +68,7 @@ std::vector<std::string> publicCalls(const LibraryImage& image) {
   const bool isCuda = image.target.architecture == Architecture::Cuda;
   std::vector<std::string> calls(commonCalls.begin(), commonCalls.end());
   if (isCuda)
-    calls.insert(calls.end(), {"call_device", "checksum", "stream"});
+    calls.insert(calls.end(), {"call_device", "checksum", "index_status", "stream"});
   if (!image.states.empty())
     calls.insert(calls.end(), stateCalls.begin(), stateCalls.end());
   for (const LibraryImage::Entry& entry : image.entries) {

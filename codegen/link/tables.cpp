@@ -167,8 +167,8 @@ Constant* entryRecord(ObjectBuilder& object, const LibraryImage::Entry& entry) {
     steps.push_back(object.record(
         {object.word(step.function), object.word(step.tasks), object.table(operands)}));
   }
-  return object.record(
-      {object.table(steps), object.word(steps.size()), object.word(argumentCount(entry))});
+  return object.record({object.table(steps), object.word(steps.size()),
+                        object.word(argumentCount(entry)), object.word(entry.indexFault)});
 }
 
 Constant* stateTableRecord(ObjectBuilder& object, const StoredStates& states) {

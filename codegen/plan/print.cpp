@@ -25,8 +25,12 @@ std::string spellEach(const Items& items, Spell spellOne) {
 }
 
 std::string spell(const Access& access) {
-  return fmt::format("b{}[{}]", access.buffer,
-                     spellEach(access.index, [](const Affine& i) { return spell(i); }));
+  const std::optional<Lookup>& lookup = access.lookup;
+  return fmt::format("b{}[{}{}]", access.buffer,
+                     spellEach(access.index, [](const Affine& i) { return spell(i); }),
+                     lookup ? fmt::format("; %{}<{} times {}", lookup->operation, lookup->extent,
+                                          toString(lookup->steps))
+                            : "");
 }
 
 std::string spell(const Operation& operation) {
@@ -80,8 +84,11 @@ std::string_view classOf(const Stage& stage) {
 std::string spellAxes(const Nest& nest, size_t number) {
   const Stage& stage = nest.program.stages[number];
   return spellEach(firstAxes(stage.axes.size()), [&](size_t axis) {
-    std::string text = fmt::format("{}i{}<{}", stage.axes[axis].reduces ? "reduce " : "", axis,
-                                   stage.axes[axis].extent);
+    std::string text = fmt::format("{}i{}<{}",
+                                   stage.axes[axis].reduces    ? "reduce "
+                                   : axis == stage.orderedAxis ? "ordered "
+                                                               : "",
+                                   axis, stage.axes[axis].extent);
     for (size_t level = 0; level < nest.tiling.size(); ++level)
       if (const Span& span = nest.tiling[level].spans[number]; span.axis == axis)
         text += fmt::format(" by {} in t{}{}", span.step, level,

@@ -87,21 +87,30 @@ private:
     return axis ? strideAlong(program_.buffers[access.buffer], access, *axis) : 0;
   }
 
+  /// From one lane to the next. Positions that differ between the lanes are as bad as any stride.
+  int64_t laneStride(const Expression& expression, const Access& access,
+                     std::optional<size_t> axis) const {
+    return axis && lookupVaries(expression, access, *axis) ? maxElements : stride(access, axis);
+  }
+
   double termLoadCount(const Access& load) const {
     const int64_t lanes = form_.lanes(variant_);
     if (isPacked(program_, stage_, load, form_))
       return 1;
     if (split_ == 1)
-      return loadCount(stride(load, form_.axis), lanes);
+      return loadCount(laneStride(stage_.term, load, form_.axis), lanes);
     if (split_ == lanes)
-      return loadCount(stride(load, form_.reductionAxis), lanes);
+      return loadCount(laneStride(stage_.term, load, form_.reductionAxis), lanes);
     return 1;
   }
 
   void orderLoops() {
     const auto byFallingStride = [&](std::vector<size_t> axes, const Access& access) {
-      std::ranges::stable_sort(axes, std::greater(),
-                               [&](size_t axis) { return std::abs(stride(access, axis)); });
+      std::ranges::stable_sort(axes, std::greater(), [&](size_t axis) {
+        return std::abs(axis == stage_.orderedAxis
+                            ? strideOfLookup(program_.buffers[access.buffer], access)
+                            : stride(access, axis));
+      });
       return axes;
     };
     best_.resultLoops = byFallingStride(stage_.axesThat(false), stage_.target);
@@ -117,7 +126,7 @@ private:
 
   void findInterleaving() {
     const int64_t spacing = stride(stage_.target, form_.axis);
-    if (!stage_.term.empty() || spacing < 2 || spacing > 4)
+    if (!stage_.term.empty() || stage_.target.lookup || spacing < 2 || spacing > 4)
       return;
     for (size_t axis : best_.resultLoops)
       if (stride(stage_.target, axis) == 1 && box_.extents[axis] == spacing && canUnroll(axis))
@@ -296,10 +305,12 @@ private:
         form_.axis ? std::min(variant_.lanes(), counts[*form_.axis] * variant_.lanes() / split_)
                    : 1;
     double accesses =
-        tile.interleaved ? 2 : 2 * storeCount(stride(stage_.target, form_.axis), lanes);
+        tile.interleaved
+            ? 2
+            : 2 * storeCount(laneStride(stage_.value, stage_.target, form_.axis), lanes);
     for (const Operation& operation : stage_.value)
       if (operation.kind == Operation::Kind::Load)
-        accesses += loadCount(stride(operation.access, form_.axis), lanes);
+        accesses += loadCount(laneStride(stage_.value, operation.access, form_.axis), lanes);
     const double vectors = resultVectors(counts);
     cycles +=
         std::max(0.0, vectors + epilogueRegisters() - static_cast<double>(variant_.registers));

@@ -43,7 +43,7 @@ std::vector<Stream> findStreams(const Program& program, std::span<const Stage> s
     for (const Access* access : stages[number].accesses()) {
       const Buffer& buffer = program.buffers[access->buffer];
       if (buffer.place == Buffer::Place::Scratch || inScratch.contains(access->buffer) ||
-          buffer.packed || buffer.bytes() < cacheBytes ||
+          access->lookup || buffer.packed || buffer.bytes() < cacheBytes ||
           std::ranges::count(streams, access->buffer, &Stream::buffer) > 0)
         continue;
       for (const Stream& stream : streamsOf(buffer, stages[number], number, *access, tiling)) {

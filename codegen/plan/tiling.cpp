@@ -51,6 +51,8 @@ std::vector<Tileable::Link> Tileable::linksOf(const Stage& earlier, const Access
                                               const Stage& later, const Access& second) const {
   const Buffer& buffer = program_.buffers[first.buffer];
   std::vector<Link> links;
+  if (first.lookup || second.lookup)
+    return links;
   for (size_t d = 0; d < first.index.size() && !buffer.packed; ++d) {
     const int64_t extent = buffer.dimensions[d].extent;
     const auto keepsInside = [&](const Guard& guard) {
@@ -137,6 +139,9 @@ std::optional<Tileable::Paces> Tileable::follow(size_t lastAxis) const {
   while (spreadOnce(edges_) || spreadOnce(siblings_)) {
   }
   const auto isLinked = [&](const Edge& edge) { return linkFor(edge, paces) != nullptr; };
+  for (size_t stage = 0; stage < paces.size(); ++stage)
+    if (paces[stage].axis == stages_[stage].orderedAxis)
+      return std::nullopt;
   const Stage& last = stages_.back();
   if (std::ranges::count(paces, unknown, &Pace::axis) > 0 ||
       !std::ranges::all_of(edges_, isLinked) ||

@@ -35,7 +35,8 @@ bool canSplit(const Program& program, const Stage& stage, const VectorForm& form
 std::vector<VectorForm> possibleForms(const Program& program, const Stage& stage, int64_t lanes) {
   std::vector<VectorForm> forms;
   for (size_t axis : stage.axesThat(false))
-    forms.push_back({axis});
+    if (axis != stage.orderedAxis)
+      forms.push_back({axis});
   for (size_t reduction : stage.axesThat(true)) {
     if (stage.isGuarded(reduction))
       continue;

@@ -19,6 +19,7 @@ bool canOverwrite(const Program& program, int64_t operand, int64_t result) {
         if (load.kind == Operation::Kind::Load &&
             touches(load.access, Buffer::Place::Operand, operand) &&
             (expression == &stage.term || !touches(stage.target, Buffer::Place::Result, result) ||
+             load.access.lookup || stage.target.lookup ||
              addressOf(load.access) != addressOf(stage.target)))
           return false;
   return true;

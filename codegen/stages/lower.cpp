@@ -1,6 +1,7 @@
 #include "codegen/stages/lower.h"
 
 #include "codegen/stages/expand.h"
+#include "codegen/stages/expression_reader.h"
 #include "codegen/stages/index_maps.h"
 #include "runtime/error.h"
 
@@ -80,7 +81,8 @@ private:
       home.inTerm = true;
       return home;
     }
-    if (user.isElementwise() && user.result()->shape() == user.operands[operand]->shape())
+    const bool readsInStep = user.isElementwise() || (user.is<op::Gather>() && operand == 1);
+    if (readsInStep && user.result()->shape() == user.operands[operand]->shape())
       return homeOf_.at(user.result());
     return std::nullopt;
   }
@@ -96,7 +98,8 @@ private:
 
   /// A value is computed where it is used, if that is one place. A stage has one reduction.
   void chooseHome(const Node& node) {
-    if (!node.isElementwise() && !node.isReduction() && !node.is<op::Concat>())
+    if (!node.isElementwise() && !node.isReduction() &&
+        !node.is<op::Concat, op::Gather, op::Scatter>())
       fail("{}: there is no generated code for this op", node.describe());
     const Value* value = node.result();
     std::set<std::optional<Home>> homes;
@@ -105,7 +108,7 @@ private:
         if (user->operands[operand] == value)
           homes.insert(homeForUse(*user, operand));
     std::optional<Home> home =
-        homes.size() == 1 && !node.is<op::Concat>() ? *homes.begin() : std::nullopt;
+        homes.size() == 1 && !node.is<op::Concat, op::Scatter>() ? *homes.begin() : std::nullopt;
     if (home && node.isReduction() &&
         (home->inTerm || reductionOf_.contains(*home) || wouldWait(node, *home)))
       home.reset();
@@ -125,6 +128,8 @@ private:
       for (size_t piece = 0; piece < node.operands.size(); ++piece)
         if (!isPiece(node.operands[piece]))
           addPiece(node, piece);
+    } else if (node.is<op::Scatter>()) {
+      addScatter(node);
     } else if (isStored(value)) {
       addStages({value}, value);
     }
@@ -150,6 +155,31 @@ private:
       stage.target.index[axis] += offset;
   }
 
+  /// A copy of x, and then a stage over the updates.
+  void addScatter(const Node& node) {
+    const auto [axis, combiner] = *node.as<op::Scatter>();
+    const Value *result = node.result(), *updates = node.operands[2];
+    Stage copy;
+    copy.target = {bufferOf_.at(result), copy.addAxes(result->shape())};
+    ExpressionReader(copy.value, bufferOf_).read(node.operands[0], copy.target.index);
+    program_.stages.push_back(std::move(copy));
+
+    Stage stage;
+    const Index index = stage.addAxes(updates->shape());
+    if (!index[axis].isConstant())
+      stage.orderedAxis = index[axis].terms()[0].variable;
+    Expression& value = stage.value;
+    stage.target = ExpressionReader(value, bufferOf_).lookUp(result, axis, node.operands[1], index);
+    const size_t update = ExpressionReader(value, bufferOf_).read(updates, index);
+    if (combiner != op::Combiner::Replace) {
+      const DType dtype = result->type.dtype;
+      value.push_back({.kind = Operation::Kind::Load, .dtype = dtype, .access = stage.target});
+      value.push_back(
+          {Operation::Kind::Apply, dtype, op::scalarOpOf(combiner), {update, update + 1}});
+    }
+    program_.stages.push_back(std::move(stage));
+  }
+
   void addStages(Home home, const Value* value) {
     const auto found = reductionOf_.find(home);
     const Node* reduction = found != reductionOf_.end() ? found->second : nullptr;
@@ -166,8 +196,7 @@ private:
         stage.term = termOf(*reduction, loops.operands);
       }
       stage.target = {bufferOf_.at(home.stored), loops.result};
-      Seen seen;
-      read(value, loops.result, home.stored, stage.value, seen);
+      ExpressionReader(stage.value, bufferOf_, home.stored).read(value, loops.result);
       program_.stages.push_back(std::move(stage));
     }
   }
@@ -180,10 +209,8 @@ private:
                .literal = Array::filled(dtype, {}, 0)}};
     Expression term;
     std::vector<size_t> factors;
-    for (size_t i = 0; i < indices.size(); ++i) {
-      Seen seen;
-      factors.push_back(read(reduction.operands[i], indices[i], nullptr, term, seen));
-    }
+    for (size_t i = 0; i < indices.size(); ++i)
+      factors.push_back(ExpressionReader(term, bufferOf_).read(reduction.operands[i], indices[i]));
     if (factors.size() == 2)
       term.push_back({Operation::Kind::Apply, dtype, ScalarOp::Mul, factors});
     // Of three operands, the last counts where the others are equal.
@@ -201,42 +228,9 @@ private:
     return term;
   }
 
-  using Seen = std::map<std::pair<const Value*, Index>, size_t>;
-
-  /// Appends what gives `value` at `index`. Only `computing` is worked out although it is stored.
-  size_t read(const Value* value, const Index& index, const Value* computing, Expression& into,
-              Seen& seen) const {
-    const Node& node = *value->producer;
-    if (node.isView())
-      return read(node.operands[0], indexThroughView(node, index), computing, into, seen);
-    if (const auto found = seen.find({value, index}); found != seen.end())
-      return found->second;
-
-    using enum Operation::Kind;
-    Operation operation{.kind = Reduced, .dtype = value->type.dtype};
-    if (isStored(value) && value != computing) {
-      operation.kind = Load;
-      operation.access = {bufferOf_.at(value), index};
-    } else if (value->constant() != nullptr) {
-      operation.kind = Literal;
-      operation.literal = value->constant()->reshaped({});
-    } else if (node.isElementwise()) {
-      for (const Value* operand : node.operands)
-        operation.operands.push_back(
-            read(operand, indexOfBroadcast(operand->shape(), index), computing, into, seen));
-      if (node.is(ScalarOp::Copy))
-        return operation.operands[0];
-      operation.kind = node.is<op::Scalar>() ? Apply : node.is<op::Cast>() ? Cast : BitCast;
-      if (const auto* scalar = node.as<op::Scalar>())
-        operation.op = scalar->kind;
-    }
-    into.push_back(std::move(operation));
-    return seen[{value, index}] = into.size() - 1;
-  }
-
   Graph region_;
   Program program_;
-  std::unordered_map<const Value*, size_t> bufferOf_;
+  BufferMap bufferOf_;
   std::unordered_map<const Value*, Home> homeOf_;
   std::map<Home, const Node*> reductionOf_;
   std::unordered_map<const Node*, size_t> reductionsBefore_;

@@ -16,11 +16,27 @@ bool Access::dependsOn(size_t axis) const {
 }
 
 double operationCount(const Expression& expression) {
+  constexpr double lookupCost = 8;
   double count = 0;
   for (const Operation& operation : expression)
     if (operation.kind == Operation::Kind::Apply || operation.kind == Operation::Kind::Cast)
       count += std::max(infoOf(operation.op).cost, 1);
+    else if (operation.access.lookup)
+      count += lookupCost;
   return count;
+}
+
+bool lookupVaries(const Expression& expression, const Access& access, size_t axis) {
+  if (!access.lookup)
+    return false;
+  std::vector<bool> varies;
+  const auto inputVaries = [&](size_t input) -> bool { return varies[input]; };
+  for (const Operation& operation : std::span(expression).first(access.lookup->operation + 1))
+    varies.push_back(operation.kind == Operation::Kind::Reduced ||
+                     operation.access.dependsOn(axis) ||
+                     (operation.access.lookup && inputVaries(operation.access.lookup->operation)) ||
+                     std::ranges::any_of(operation.operands, inputVaries));
+  return varies.back();
 }
 
 Affine Stage::addAxis(int64_t extent, bool reduces) {
@@ -90,6 +106,13 @@ int64_t strideAlong(const Buffer& buffer, const Access& access, size_t axis) {
   int64_t stride = 0;
   for (size_t d = 0; d < access.index.size(); ++d)
     stride += access.index[d].factorOf(axis) * buffer.dimensions[d].stride;
+  return stride;
+}
+
+int64_t strideOfLookup(const Buffer& buffer, const Access& access) {
+  int64_t stride = 0;
+  for (size_t d = 0; access.lookup && d < access.index.size(); ++d)
+    stride += access.lookup->steps[d] * buffer.dimensions[d].stride;
   return stride;
 }
 

@@ -78,7 +78,8 @@ private:
     // Weights first: their gradient is wanted by nothing that follows, and frees the input.
     for (size_t index = node.operands.size(); index-- > 0;) {
       const Value* operand = node.operands[index];
-      if (!varies_.contains(operand))
+      const bool isPositions = node.is<op::Gather, op::Scatter>() && index == 1;
+      if (!varies_.contains(operand) || isPositions)
         continue;
       if (const auto* slice = node.as<op::Slice>())
         parts_[operand].slices.push_back({*slice, dy});

@@ -1,5 +1,6 @@
 #include "passes/autodiff/rules.h"
 
+#include "passes/autodiff/indexing.h"
 #include "runtime/error.h"
 
 #include <algorithm>
@@ -55,10 +56,24 @@ public:
     return dy.then(op::Slice{concat.axis, start, x.shape()[concat.axis]});
   }
 
+  Term operator()(const op::Gather& gather) const {
+    return gatherGradient(gather, x.shape(), operand(1), dy);
+  }
+  Term operator()(const op::Scatter& scatter) const {
+    if (scatter.combiner == op::Combiner::Product)
+      refuse();
+    return scatterGradient(node, index, dy, rewriter);
+  }
+
   /// Equal extremes share the gradient.
   Term operator()(const op::Reduce& reduce) const {
     if (reduce.combiner == op::Combiner::Sum)
       return dy.broadcast(x.shape());
+    if (reduce.combiner == op::Combiner::Product) {
+      // The product of the others, with no division by zero.
+      const Term zeros = where(equal(x, x.number(0)), x.number(1)), factors = x + zeros;
+      return where(equal(zeros, zeros.sum(reduce.axes)), dy * factors.then(reduce) / factors);
+    }
     const Term chosen = where(equal(x, y), x.number(1));
     return chosen * (dy / chosen.sum(reduce.axes));
   }

@@ -93,9 +93,21 @@ int call(void* handle, int entry, void* const* arguments, const Run& run) {
 }
 
 int callOnHost(void* handle, int entry, void* const* arguments, uint64_t* nanoseconds = nullptr) {
-  return call(handle, entry, arguments, [&](Context& context) {
-    return context.runOnHostPointers(entry, arguments, nanoseconds);
+  int32_t indexFault = 0;
+  const int status = call(handle, entry, arguments, [&](Context& context) {
+    return context.runOnHostPointers(entry, arguments, nanoseconds, indexFault);
   });
+  return indexFault != 0 ? GRAFT_ERROR_INDEX : status;
+}
+
+int indexStatus(void* handle) {
+  if (!handle)
+    return GRAFT_ERROR_NULL_ARGUMENT;
+  int32_t indexFault = 0;
+  const int status = whileIdle(handle, [&](Context& context) {
+    return context.queueAndWait([&] { return context.queueIndexFault(indexFault); });
+  });
+  return indexFault != 0 ? GRAFT_ERROR_INDEX : status;
 }
 
 int callOnDevice(void* handle, int entry, void* const* arguments, void* stream) {

@@ -78,8 +78,20 @@ public:
   }
 
   /// With `nanoseconds`, launches and times the steps one by one.
-  cudaError_t runOnHostPointers(int entry, void* const* arguments, uint64_t* nanoseconds) {
-    return queueAndWait([&] { return queueStaged(entry, arguments, nanoseconds); });
+  cudaError_t runOnHostPointers(int entry, void* const* arguments, uint64_t* nanoseconds,
+                                int32_t& indexFault) {
+    return queueAndWait([&] {
+      GRAFT_TRY(queueStaged(entry, arguments, nanoseconds));
+      return queueIndexFault(indexFault);
+    });
+  }
+
+  /// Fetches what the latest call found, if its entry checks indices.
+  cudaError_t queueIndexFault(int32_t& indexFault) const {
+    const ptrdiff_t offset = entries[latestEntry_].indexFault;
+    return offset < 0
+               ? cudaSuccess
+               : copy(&indexFault, states() + offset, sizeof indexFault, cudaMemcpyDeviceToHost);
   }
 
   /// On the context's own stream, after its earlier calls.
@@ -104,6 +116,7 @@ public:
   cudaError_t runOnDevicePointers(int entry, void* const* arguments, cudaStream_t stream) {
     DeviceScope scope;
     GRAFT_TRY(scope.enter(device_));
+    latestEntry_ = entry;
     cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
     GRAFT_TRY(cudaStreamIsCapturing(stream, &capture));
     // A capture can neither launch a graph nor wait for an event from outside itself.
@@ -175,6 +188,7 @@ private:
 
   cudaError_t queueStaged(int index, void* const* arguments, uint64_t* nanoseconds) {
     const Entry& entry = entries[index];
+    latestEntry_ = index;
     const Replay& staged = replays_[index].staged;
     for (int input = 0; input < entry.inputCount; ++input)
       GRAFT_TRY(copy(staged.arguments[input], arguments[input], entry.argumentBytes[input],
@@ -245,7 +259,7 @@ private:
     replay.graph = nullptr;
   }
 
-  int device_ = 0;
+  int device_ = 0, latestEntry_ = 0;
   bool dependentLaunch_ = false;
   char* memory_ = nullptr; ///< Weights, arena, states, and staging for calls on host pointers.
   cudaStream_t stream_ = nullptr;

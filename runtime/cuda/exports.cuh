@@ -23,6 +23,8 @@ GRAFT_EXPORT int NAME_call_device(NAME_context* context, int entry, void* const*
   return host::callOnDevice(context, entry, arguments, stream);
 }
 
+GRAFT_EXPORT int NAME_index_status(NAME_context* context) { return host::indexStatus(context); }
+
 GRAFT_EXPORT int NAME_profile(NAME_context* context, int entry, void* const* arguments,
                               uint64_t* nanoseconds) {
   return nanoseconds ? host::callOnHost(context, entry, arguments, nanoseconds)

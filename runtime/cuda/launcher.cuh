@@ -76,6 +76,7 @@ struct Entry {
   void (*launchAll)(Launcher& launch, const Memory& memory);
   int inputCount, argumentCount;
   size_t argumentBytes[maxArguments];
+  ptrdiff_t indexFault; ///< Among the states, or -1.
 };
 
 // The model's own tables, which follow the runtime.

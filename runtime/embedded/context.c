@@ -135,8 +135,9 @@ int graftCall(struct GraftContext* context, int entry, void* const* arguments,
   graftRunOnPool(&context->pool, called, nanoseconds);
   graftSetFloatMode(callersMode);
 
+  bool strayed = called->indexFault >= 0 && *(const int32_t*)(context->states + called->indexFault);
   release(context);
-  return GRAFT_SUCCESS;
+  return strayed ? GRAFT_ERROR_INDEX : GRAFT_SUCCESS;
 }
 
 int graftCopyWhileIdle(struct GraftContext* context, void* to, const void* from, size_t bytes) {

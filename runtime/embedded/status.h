@@ -12,7 +12,8 @@
   ROW(ERROR_ENTRY, 7, "the library has no entry with this index")                                  \
   ROW(ERROR_STATE, 11, "the library has no such state")                                            \
   ROW(ERROR_SIZE, 12, "the number of bytes is not that of the state or the saved block")           \
-  ROW(ERROR_FOREIGN_BLOCK, 13, "the block was not saved by a library with these states")
+  ROW(ERROR_FOREIGN_BLOCK, 13, "the block was not saved by a library with these states")           \
+  ROW(ERROR_INDEX, 20, "an index that comes from the inputs is out of range")
 
 #define GRAFT_ENUMERATOR(name, code, text) GRAFT_##name = (code),
 enum GraftStatus { GRAFT_STATUSES(GRAFT_ENUMERATOR) };

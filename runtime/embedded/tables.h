@@ -31,6 +31,8 @@ struct GraftEntry {
   const struct GraftStep* steps;
   size_t stepCount;
   size_t argumentCount;
+  /// Where a call leaves an `int32_t` among the states that says an index was out of range, or -1.
+  ptrdiff_t indexFault;
 };
 
 struct GraftVariant {

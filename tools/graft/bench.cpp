@@ -35,8 +35,12 @@ void addSharesOfPeak(Json& profile, double totalMilliseconds, double peak) {
 struct PreparedCall {
   PreparedCall(const Manifest& manifest, std::string_view name)
       : index(findEntry(manifest, name)), entry(manifest.entries[index]) {
+    // An integer may be an index, and only zero is sure to be in range.
     for (const Array& input : randomInputs(signatureOf(entry), 0))
-      buffers.emplace_back(input.bytes().begin(), input.bytes().end());
+      if (isFloat(input.dtype()))
+        buffers.emplace_back(input.bytes().begin(), input.bytes().end());
+      else
+        buffers.emplace_back(input.bytes().size());
     for (const Manifest::Tensor& output : entry.outputs)
       buffers.emplace_back(output.bytes);
     for (std::vector<std::byte>& buffer : buffers)

@@ -27,7 +27,7 @@ struct Function {
 
   explicit Function(const Graph& original) {
     Graph& graph = module.entries.emplace_back("run").graph;
-    const Arrays inputs = randomInputs(signatureOf(original), 0);
+    const Arrays inputs = randomCalls({.entries = {{"run", original}}}, 0)[0].inputs;
     auto input = inputs.begin();
     ValueMap map;
     loss = graph.add(op::Constant{Array::filled(DType::F64, {}, 0)});
@@ -123,8 +123,8 @@ TEST_P(OpCases, PassFiniteDifferences) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Autodiff, OpCases,
-                         testing::Values("convolutions", "gradients", "matmuls", "moments",
-                                         "reductions", "scalars", "views"),
+                         testing::Values("convolutions", "gradients", "indexing", "matmuls",
+                                         "moments", "reductions", "scalars", "views"),
                          [](const auto& info) { return info.param; });
 
 TEST(Autodiff, RandomGraphsPassFiniteDifferences) {

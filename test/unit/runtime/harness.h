@@ -39,7 +39,7 @@ public:
       operands[index] = {GraftFirstArgument, index};
       steps.push_back({0, tasksOfEachStep[index], &operands[index]});
     }
-    entry = {steps.data(), steps.size(), 1};
+    entry = {steps.data(), steps.size(), 1, -1};
   }
   TestLibrary(const TestLibrary&) = delete;
   TestLibrary& operator=(const TestLibrary&) = delete;

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "codegen/cpu/memory.h"
+#include "codegen/cpu/tile_emitter.h"
+
+// Accesses at positions that data decides. `positions` has one for each lane of the vector. Lanes
+// that share a position move as a vector, and others one by one.
+
+namespace graft::cpu {
+
+Expr loadLookedUp(const StageContext& context, const Expression& expression, const Access& access,
+                  const Vector& vector, const Expr& positions);
+
+/// To the stage's target.
+void storeLookedUp(const StageContext& context, const Vector& vector, const Expr& positions,
+                   const Expr& value);
+
+} // namespace graft::cpu
