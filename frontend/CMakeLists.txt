@@ -14,11 +14,15 @@ target_link_libraries(graft_onnx_schema PUBLIC protobuf::libprotobuf-lite)
 
 graft_library(
   graft_frontend
+  arranging.cpp
   builder.cpp
   dims.cpp
+  einsum.cpp
   elementwise.cpp
+  fourier.cpp
   layer_names.cpp
   layers.cpp
+  mathematics.cpp
   onnx/call.cpp
   onnx/element_types.cpp
   onnx/export.cpp
@@ -32,11 +36,20 @@ graft_library(
   onnx/model_reader.cpp
   onnx/model_writer.cpp
   onnx/node_importer.cpp
+  onnx/ops/activations.cpp
+  onnx/ops/attention.cpp
   onnx/ops/constants.cpp
   onnx/ops/control.cpp
   onnx/ops/elementwise.cpp
-  onnx/ops/layers.cpp
+  onnx/ops/ngrams.cpp
+  onnx/ops/norms.cpp
+  onnx/ops/positions.cpp
+  onnx/ops/products.cpp
+  onnx/ops/quantised.cpp
+  onnx/ops/recurrent.cpp
   onnx/ops/reductions.cpp
+  onnx/ops/resize.cpp
+  onnx/ops/signals.cpp
   onnx/ops/views.cpp
   onnx/ops/windows.cpp
   onnx/trainable.cpp

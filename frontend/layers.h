@@ -1,9 +1,10 @@
 #pragma once
 
+#include "frontend/resize.h"
 #include "frontend/windows.h"
 
 // Layers that own parameters, under PyTorch's names and in its shapes. Including this header gives
-// the whole DSL.
+// the DSL that networks commonly need.
 
 namespace graft::dsl {
 

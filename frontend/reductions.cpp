@@ -1,5 +1,7 @@
 #include "frontend/reductions.h"
 
+#include "frontend/mathematics.h"
+
 #include <cmath>
 
 namespace graft::dsl {
@@ -7,11 +9,6 @@ namespace {
 
 Tensor reduce(op::Combiner combiner, const Tensor& x, const Ints& axes) {
   return axes.empty() ? x : x.scope().apply(op::Reduce{combiner, resolveAxes(axes, x.rank())}, {x});
-}
-
-/// A sum of 16-bit floats can overflow where their mean does not.
-Tensor widened(const Tensor& x) {
-  return isFloat(x.dtype()) && byteWidth(x.dtype()) < 4 ? cast(x, DType::F32) : x;
 }
 
 } // namespace

@@ -101,8 +101,12 @@ Tensor maxPool(const Tensor& x, const Pool& pool) {
   return combineWindows(op::Combiner::Max, x, pool);
 }
 
+Tensor sumPool(const Tensor& x, const Pool& pool) {
+  return combineWindows(op::Combiner::Sum, x, pool);
+}
+
 Tensor averagePool(const Tensor& x, const Pool& pool) {
-  const Tensor total = combineWindows(op::Combiner::Sum, x, pool);
+  const Tensor total = sumPool(x, pool);
   const Shape sizes = spatialSizes(x), resultSizes = spatialSizes(total);
   std::vector<double> shares;
   forEachIndex(resultSizes, [&](const Ints& index) {

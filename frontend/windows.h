@@ -28,11 +28,8 @@ struct Pool {
 };
 
 Tensor maxPool(const Tensor& x, const Pool& pool);
+Tensor sumPool(const Tensor& x, const Pool& pool);
 Tensor averagePool(const Tensor& x, const Pool& pool);
 Tensor globalAveragePool(const Tensor& x);
-
-/// [N, C, H, W] to [N, C, height, width], as PyTorch's `interpolate` does it by default: corners
-/// are not aligned, and shrinking is not smoothed. Each axis is one product with a constant matrix.
-Tensor resizeBilinear(const Tensor& x, int64_t height, int64_t width);
 
 } // namespace graft::dsl

@@ -130,11 +130,25 @@ void checkUnrolledSteps(int64_t steps);
 /// Each ONNX op type, and the function that writes it in the DSL.
 using OpTable = std::map<std::string_view, Results (*)(Call&)>;
 
+template <Tensor (*Function)(const Tensor&)>
+Results unary(Call& call) {
+  return Function(call.input(0));
+}
+
+OpTable activationOps();
+OpTable attentionOps();
 OpTable constantOps();
 OpTable controlOps();
 OpTable elementwiseOps();
-OpTable layerOps();
+OpTable ngramOps();
+OpTable normOps();
+OpTable positionOps();
+OpTable productOps();
+OpTable quantisedOps();
+OpTable recurrentOps();
 OpTable reductionOps();
+OpTable resizeOps();
+OpTable signalOps();
 OpTable viewOps();
 OpTable windowOps();
 

@@ -13,11 +13,20 @@ const OpTable& supportedOps() {
   static const OpTable table = [] {
     OpTable all;
     for (const auto family : {
+             activationOps,
+             attentionOps,
              constantOps,
              controlOps,
              elementwiseOps,
-             layerOps,
+             ngramOps,
+             normOps,
+             positionOps,
+             productOps,
+             quantisedOps,
+             recurrentOps,
              reductionOps,
+             resizeOps,
+             signalOps,
              viewOps,
              windowOps,
          })
@@ -76,7 +85,9 @@ void NodeImporter::import(const std::vector<Operation>& operations) {
 void NodeImporter::checkOpset(const Operation& operation) const {
   // A file may import no standard opset at all, and then its ops are what to report.
   const int64_t opset = operation.opset.value_or(opset_);
-  if (supportedOps().contains(operation.type) && (opset < oldestOpset || opset > newestOpset))
+  // Not is the one op that has had no version since the first, which tools then give its files.
+  const int64_t oldest = operation.type == "Not" ? 1 : oldestOpset;
+  if (supportedOps().contains(operation.type) && (opset < oldest || opset > newestOpset))
     fail("opset {} is not supported; export the model with one from {} to {}", opset, oldestOpset,
          newestOpset);
   for (const Operation* inner : operationsWithin(operation))

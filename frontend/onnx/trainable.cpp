@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 
 namespace graft::onnx {
 namespace {
@@ -25,7 +26,8 @@ std::string_view slotOf(const Operation& operation, size_t index) {
       {"InstanceNormalization", affine},
       {"LayerNormalization", affine},
       {"MatMul", {"weight", "weight"}},
-      {"PRelu", {"", "weight"}}};
+      {"PRelu", {"", "weight"}},
+      {"RMSNormalization", {"", "weight"}}};
   const auto layer = layers.find(operation.type);
   return layer != layers.end() && index < layer->second.size() ? layer->second[index] : "";
 }
@@ -79,6 +81,22 @@ bool isUniform(const Array& array) {
   return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
 }
 
+/// The values from which a resize's scales or region are worked out. They are no weights.
+std::set<std::string> resizeSettings(const Model& model) {
+  std::set<std::string> settings;
+  const auto isSetting = [&](const std::string& name) {
+    return !name.empty() && settings.contains(name);
+  };
+  for (const Operation& operation : std::views::reverse(model.operations)) {
+    const Names& inputs = operation.inputs;
+    if ((operation.type == "Resize" || operation.type == "Upsample") && !inputs.empty())
+      settings.insert(inputs.begin() + 1, inputs.end());
+    else if (operation.type != "Shape" && std::ranges::any_of(operation.outputs, isSetting))
+      settings.insert(inputs.begin(), inputs.end());
+  }
+  return settings;
+}
+
 class RoleFinder {
 public:
   /// `hidesMerges`: the exporter may have merged equal weights without a trace.
@@ -116,7 +134,8 @@ private:
 
   std::optional<StateRole> roleOf(const Operation& operation, size_t index) const {
     const auto array = model_.initialisers.find(operation.inputs[index]);
-    if (array == model_.initialisers.end() || !isWeight(array->second))
+    if (array == model_.initialisers.end() || !isWeight(array->second) ||
+        settings_.contains(array->first))
       return std::nullopt;
     if (const std::string_view slot = slotOf(operation, index); !slot.empty())
       return slot.starts_with("running") ? StateRole::Statistic : StateRole::Parameter;
@@ -161,7 +180,7 @@ private:
   bool hidesMerges_;
   StateRoles roles_;
   std::map<std::string, std::string> renamed_;
-  std::set<std::string> computed_, products_;
+  std::set<std::string> computed_, products_, settings_ = resizeSettings(model_);
   std::set<std::string> unweighted_, weighted_; ///< Computed before any layer, and after one.
 };
 

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 import runs
-from harness import ROOT, Graft
-from onnx_graphs import Graph
+from harness import ROOT, Graft, run_onnxruntime
+from onnx_graphs import Graph, assert_same, export_checked
 
 
 @pytest.fixture(scope="session")
@@ -32,6 +32,21 @@ def exported(tmp_path_factory):
         return export(name, exporter, batch, size)
 
     return with_defaults
+
+
+@pytest.fixture
+def check(graft, tmp_path):
+    """`check(graph)` compares every output with ONNX Runtime's, or with `expected`. Exporting again
+    comes first: it tells a fault of the importer from one of the kernels."""
+
+    def compare(graph, expected=None):
+        model = graph.save(tmp_path)
+        expected = expected or run_onnxruntime(model, graph.feeds)
+        again = export_checked(graft, model, tmp_path / "again.onnx")
+        assert_same(run_onnxruntime(again, graph.feeds), expected)
+        assert_same(graft.run(model, graph.feeds), expected)
+
+    return compare
 
 
 @pytest.fixture

@@ -72,6 +72,14 @@ def product(declared=None, opset=21):
     return g
 
 
+def run_reference(graph):
+    """Arrays by output name, from ONNX's own evaluator."""
+    from onnx.reference import ReferenceEvaluator  # It is slow to load.
+
+    evaluator = ReferenceEvaluator(graph.model())
+    return dict(zip(evaluator.output_names, evaluator.run(None, graph.feeds), strict=True))
+
+
 def export_checked(graft, model, path, *options):
     """`graft export`, held to ONNX's strictest check."""
     graft("export", model, "-o", path, *options)

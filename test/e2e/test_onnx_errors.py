@@ -42,7 +42,6 @@ FORMS = {
     "both auto_pad and pads": lambda g, x: g.Conv(x, KERNEL, pads=[1] * 4, auto_pad="VALID"),
     "one value for each of 2 channels": lambda g, x: g.Conv(x, KERNEL, [1.0]),
     "optional output of MaxPool": lambda g, x: g.MaxPool(x, kernel_shape=[2, 2], outputs=2),
-    "training mode": lambda g, x: g.BatchNormalization(x, *[[1.0, 1.0]] * 4, training_mode=1),
     "evaluation mode": lambda g, x: g.Dropout(x, 0.5, True),
     "element type STRING": lambda g, x: g.Cast(x, to=TensorProto.STRING),
     "is a sequence": lambda g, x: g.SplitToSequence(x),

@@ -7,7 +7,13 @@ from collections.abc import Iterable, Sequence
 import onnx
 
 from node_tests.cases import STRUCTURAL_INPUTS
-from node_tests.running import ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE, Outcome, Verdict
+from node_tests.running import (
+    ABSOLUTE_TOLERANCE,
+    NOISY_TOLERANCE,
+    RELATIVE_TOLERANCE,
+    Outcome,
+    Verdict,
+)
 
 PAGE = """\
 # Operators
@@ -26,7 +32,8 @@ The first command writes this page. [ONNX](onnx.md) has the limits that the test
 Each test of the `onnx` package is compiled and run by `graft run`. Integers and booleans must be
 equal, and reals within ONNX's own tolerance ({relative:g} relatively, plus {absolute:g}). A test
 passes, is refused with a message, is wrong or crashes. An operator's tests include the `_expanded`
-ones, which have its function body in its place.
+ones, which have its function body in its place. The two tests of the inverse DFT get {noisy:g} in
+place of {absolute:g}, because they expect NumPy's rounding noise where the answer is 0.
 
 A test is eligible if its operator is of the standard domain, its result is not random, its shapes
 do not depend on data, and its inputs and outputs are tensors of float, double, half, boolean or
@@ -117,6 +124,7 @@ def page(outcomes: Sequence[Outcome], target: str) -> str:
     return PAGE.format(
         summary=textwrap.fill(f"{summary(outcomes)} {source}", 100),
         relative=RELATIVE_TOLERANCE,
+        noisy=NOISY_TOLERANCE,
         absolute=ABSOLUTE_TOLERANCE,
         eligible="\n".join(rows),
         failing=failing_section(outcomes),

@@ -66,7 +66,7 @@ class Runner:
     def finish(self, training: Training, seed: int) -> Path:
         """The folder of the finished run, which is made or resumed if need be."""
         seed = 0 if training.one_seed else seed
-        epochs, side = self.epochs(training), self.side(training)
+        epochs, side = self.epochs(training), round(self.size * training.side)
         recipe = [training.recipe, f"--seed={seed}", f"--size={side}"]
         recipe += [f"--set={setting}" for setting in self.settings + training.settings]
         recipe += [f"--epochs={epochs}"] if epochs else []
@@ -95,11 +95,6 @@ class Runner:
             self.failures[run] = f"{run} failed; the message is above"
             raise RunFailed(self.failures[run])
         return run
-
-    def side(self, training: Training) -> int:
-        """MobileViT needs ONNX's Resize unless its last maps divide into patches."""
-        side = round(self.size * training.side)
-        return math.ceil(side / 64) * 64 if training.model.startswith("mobilevit") else side
 
     def epochs(self, training: Training) -> int | None:
         if training.minutes:

@@ -1,3 +1,5 @@
+#include "frontend/arranging.h"
+#include "frontend/mathematics.h"
 #include "frontend/onnx/call.h"
 
 #include <algorithm>
@@ -54,9 +56,7 @@ Results importRange(Call& call) {
       return value.reals()[0];
     return value.integers()[0];
   };
-  const Tensor start = call.scalarInput(0), delta = call.scalarInput(2);
-  if (isFloat(start.dtype()) && byteWidth(start.dtype()) < 4)
-    fail("16-bit floats are not supported");
+  const Tensor start = widened(call.scalarInput(0)), delta = widened(call.scalarInput(2));
   call.ignore("stash_type");
   long double steps = (number(1) - number(0)) / number(2);
   // Rounded as the type rounds, 0.3 / 0.1 is three steps and not a little more.
@@ -64,8 +64,8 @@ Results importRange(Call& call) {
     steps = Array::filled(start.dtype(), {}, static_cast<double>(steps)).reals()[0];
   if (!std::isfinite(steps) || steps > maxElements)
     fail("the range has more than {} elements", maxElements);
-  const Ints counts = firstAxes(static_cast<size_t>(std::max(std::ceil(steps), 0.0L)));
-  return start + cast(call.scope().constant(listOf(counts)), start.dtype()) * delta;
+  const auto count = static_cast<int64_t>(std::max(std::ceil(steps), 0.0L));
+  return cast(start + countTo(call.scope(), count, start.dtype()) * delta, call.input(0).dtype());
 }
 
 } // namespace

@@ -1,3 +1,4 @@
+#include "frontend/arranging.h"
 #include "frontend/onnx/call.h"
 
 #include <algorithm>
@@ -39,12 +40,10 @@ public:
     Tensors results = carried_;
     for (size_t index = 0; index < collected_.size(); ++index) {
       const int64_t axis = entryOf(axes, index, collected_.size());
-      Tensors parts;
-      for (const Tensor& part : collected_[index])
-        parts.push_back(unsqueeze(part.in(call.scope()), {axis}));
+      Tensors parts = collected_[index];
       if (entryOf(reversed, index, collected_.size()) != 0)
         std::ranges::reverse(parts);
-      results.push_back(concat(parts, axis));
+      results.push_back(stack(parts, axis));
     }
     return results;
   }
@@ -70,8 +69,7 @@ bool holds(Call& call, const Tensor& condition) {
 
 Results importLoop(Call& call) {
   const int64_t trips = call.hasInput(0) ? call.oneInteger(0) : INT64_MAX;
-  Tensor condition =
-      call.optionalInput(1).value_or(call.scope().constant(Array::filled(DType::Bool, {}, 1)));
+  Tensor condition = call.optionalInput(1).value_or(filled(call.scope(), DType::Bool, {}, 1));
   call.ignore("body");
   Steps steps(call.allInputs(2));
   // Without a first condition, the standard ignores those that the body gives.
@@ -86,10 +84,6 @@ Results importLoop(Call& call) {
     steps.add(std::span(outputs).subspan(1));
   }
   return steps.results(call);
-}
-
-Tensor elementAt(const Tensor& x, int64_t axis, int64_t position) {
-  return squeeze(slice(x, axis, position, 1), {axis});
 }
 
 Tensors scan(Call& call, const Tensors& operands, const Ints& axes, const Ints& reversed) {
@@ -135,7 +129,7 @@ Results importScan(Call& call) {
 Results importOptionalGetElement(Call& call) { return call.input(0); }
 
 Results importOptionalHasElement(Call& call) {
-  return call.scope().constant(Array::filled(DType::Bool, {}, call.optionalInput(0) ? 1 : 0));
+  return filled(call.scope(), DType::Bool, {}, call.optionalInput(0) ? 1 : 0);
 }
 
 } // namespace

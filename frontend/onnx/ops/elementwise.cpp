@@ -1,13 +1,16 @@
+#include "frontend/arranging.h"
+#include "frontend/mathematics.h"
 #include "frontend/onnx/call.h"
 
-#include <cfloat>
+#include <cmath>
 
 namespace graft::onnx {
 namespace {
 
 template <Tensor (*Function)(const Tensor&)>
-Results unary(Call& call) {
-  return Function(call.input(0));
+Results inSeveralSteps(Call& call) {
+  const Tensor x = call.input(0);
+  return cast(Function(widened(x)), x.dtype());
 }
 
 template <auto Function>
@@ -27,8 +30,6 @@ Results variadic(Call& call) {
 
 Tensor identity(const Tensor& x) { return x; }
 Tensor reciprocal(const Tensor& x) { return 1 / x; }
-Tensor softsign(const Tensor& x) { return x / (abs(x) + 1); }
-Tensor mish(const Tensor& x) { return x * tanh(softplus(x)); }
 Tensor negate(const Tensor& x) { return -x; }
 Tensor add(const Tensor& a, const Tensor& b) { return a + b; }
 Tensor multiply(const Tensor& a, const Tensor& b) { return a * b; }
@@ -57,16 +58,18 @@ Results importPow(Call& call) {
       power = power * base;
     return broadcast(power, broadcastShapes(base.shape(), exponent.shape()));
   }
-  if (!isFloat(base.dtype()))
-    fail("an integer base is supported only with a constant exponent from 1 to 4");
-  return pow(base, cast(exponent, base.dtype()));
+  if (isFloat(base.dtype())) {
+    const Tensor wide = widened(base);
+    return cast(pow(wide, cast(exponent, wide.dtype())), base.dtype());
+  }
+  if (isFloat(exponent.dtype()))
+    return cast(pow(cast(base, DType::F64), cast(exponent, DType::F64)), base.dtype());
+  return integerPower(base, exponent);
 }
 
 Results importMod(Call& call) {
   const Tensor a = call.input(0), b = call.input(1);
-  if (isFloat(a.dtype()))
-    fail("only integers are supported");
-  const Tensor remainder = a - a / b * b;
+  const Tensor remainder = isFloat(a.dtype()) ? fmod(a, b) : a - a / b * b;
   if (call.flag("fmod"))
     return remainder;
   // The result takes the divisor's sign.
@@ -89,71 +92,24 @@ Results importCast(Call& call) {
 }
 Results importCastLike(Call& call) { return castTo(call, call.input(1).dtype()); }
 
-Results importClip(Call& call) {
-  Tensor x = call.input(0);
-  if (call.opset() < 11)
-    return clip(x, call.real("min", -FLT_MAX), call.real("max", FLT_MAX));
-  if (call.hasInput(1))
-    x = max(x, call.scalarInput(1));
-  return call.hasInput(2) ? min(x, call.scalarInput(2)) : x;
-}
-
-Results importLeakyRelu(Call& call) { return leakyRelu(call.input(0), call.real("alpha", 0.01F)); }
-
-Results importPRelu(Call& call) {
-  const Tensor x = call.input(0), slope = call.input(1);
-  if (broadcastShapes(x.shape(), slope.shape()) != x.shape())
-    fail("a slope of {} does not broadcast to {}", toString(slope.shape()), toString(x.shape()));
-  return leakyRelu(x, slope);
-}
-
-Results importThresholdedRelu(Call& call) {
+Results importBitCast(Call& call) {
   const Tensor x = call.input(0);
-  return where(greater(x, call.real("alpha", 1)), x, 0);
+  const DType dtype = supportedDType(call.required<int64_t>("to"));
+  // A boolean is a byte of 0 or 1.
+  const auto asNumbers = [](DType each) { return each == DType::Bool ? DType::U8 : each; };
+  return cast(bitCast(cast(x, asNumbers(x.dtype())), asNumbers(dtype)), dtype);
 }
 
-Results importElu(Call& call) { return elu(call.input(0), call.real("alpha", 1)); }
-
-Results importSelu(Call& call) {
-  return elu(call.input(0), call.real("alpha", 1.67326319F)) * call.real("gamma", 1.05070102F);
+Results importBitShift(Call& call) {
+  call.required<std::string>("direction");
+  return call.choice("direction", {"LEFT", "RIGHT"}) == "LEFT" ? binary<dsl::shiftLeft>(call)
+                                                               : binary<dsl::shiftRight>(call);
 }
 
-Results importCelu(Call& call) {
-  const Tensor x = call.input(0);
-  const double alpha = call.real("alpha", 1);
-  const Tensor below = min((exp(x / alpha) - 1) * alpha, 0);
-  return relu(x) + below;
-}
-
-Results importHardSigmoid(Call& call) {
-  return hardSigmoid(call.input(0), call.real("alpha", 0.2F), call.real("beta", 0.5));
-}
-
-Results importSwish(Call& call) {
-  const Tensor x = call.input(0);
-  const double alpha = call.real("alpha", 1);
-  return alpha == 1 ? silu(x) : x * sigmoid(x * alpha);
-}
-
-Results importGelu(Call& call) {
-  const Tensor x = call.input(0);
-  return call.choice("approximate", {"none", "tanh"}) == "tanh" ? geluByTanh(x) : gelu(x);
-}
-
-Results importDropout(Call& call) {
-  double rate = 0.5;
-  if (call.opset() < 12)
-    rate = call.real("ratio", rate);
-  else if (call.hasInput(1))
-    rate = call.constant(1).reshaped({}).reals()[0];
-  if (call.hasInput(2) && call.integers(2) != Ints{0} && rate != 0)
-    fail("training mode is not supported; export the model in evaluation mode");
-  call.ignore("seed");
-  const Tensor y = dropout(call.input(0), rate);
-  // What the mask holds outside training was not specified until opset 12.
-  if (call.opset() < 12)
-    return y;
-  return Tensors{y, broadcast(call.scope().constant(Array::filled(DType::Bool, {}, 1)), y.shape())};
+Results importIsInf(Call& call) {
+  const Tensor x = call.input(0), never = filled(call.scope(), DType::Bool, x.shape(), 0);
+  const Tensor high = call.flag("detect_positive", true) ? equal(x, HUGE_VAL) : never;
+  return logicalOr(high, call.flag("detect_negative", true) ? equal(x, -HUGE_VAL) : never);
 }
 
 } // namespace
@@ -161,55 +117,57 @@ Results importDropout(Call& call) {
 OpTable elementwiseOps() {
   return {
       {"Abs", unary<dsl::abs>},
+      {"Acos", inSeveralSteps<dsl::acos>},
+      {"Acosh", inSeveralSteps<dsl::acosh>},
       {"Add", binary<add>},
       {"And", binary<dsl::logicalAnd>},
+      {"Asin", inSeveralSteps<dsl::asin>},
+      {"Asinh", inSeveralSteps<dsl::asinh>},
+      {"Atan", unary<dsl::atan>},
+      {"Atanh", inSeveralSteps<dsl::atanh>},
+      {"BitCast", importBitCast},
+      {"BitShift", importBitShift},
+      {"BitwiseAnd", binary<dsl::bitwiseAnd>},
+      {"BitwiseNot", unary<dsl::bitwiseNot>},
+      {"BitwiseOr", binary<dsl::bitwiseOr>},
+      {"BitwiseXor", binary<dsl::bitwiseXor>},
       {"Cast", importCast},
       {"CastLike", importCastLike},
       {"Ceil", unary<dsl::ceil>},
-      {"Celu", importCelu},
-      {"Clip", importClip},
+      {"Cos", unary<dsl::cos>},
+      {"Cosh", inSeveralSteps<dsl::cosh>},
       {"Div", binary<divide>},
-      {"Dropout", importDropout},
-      {"Elu", importElu},
       {"Equal", binary<dsl::equal>},
       {"Erf", unary<dsl::erf>},
       {"Exp", unary<dsl::exp>},
       {"Floor", unary<dsl::floor>},
-      {"Gelu", importGelu},
       {"Greater", binary<dsl::greater>},
       {"GreaterOrEqual", binary<dsl::greaterEqual>},
-      {"HardSigmoid", importHardSigmoid},
-      {"HardSwish", unary<dsl::hardSwish>},
       {"Identity", unary<identity>},
-      {"LeakyRelu", importLeakyRelu},
+      {"IsInf", importIsInf},
+      {"IsNaN", unary<dsl::isNaN>},
       {"Less", binary<dsl::less>},
       {"LessOrEqual", binary<dsl::lessEqual>},
       {"Log", unary<dsl::log>},
       {"Max", variadic<dsl::max>},
       {"Mean", importMean},
       {"Min", variadic<dsl::min>},
-      {"Mish", unary<mish>},
       {"Mod", importMod},
       {"Mul", binary<multiply>},
       {"Neg", unary<negate>},
       {"Not", unary<dsl::logicalNot>},
       {"Or", binary<dsl::logicalOr>},
-      {"PRelu", importPRelu},
       {"Pow", importPow},
       {"Reciprocal", unary<reciprocal>},
-      {"Relu", unary<dsl::relu>},
       {"Round", unary<dsl::round>},
-      {"Selu", importSelu},
-      {"Sigmoid", unary<dsl::sigmoid>},
       {"Sign", unary<dsl::sign>},
-      {"Softplus", unary<dsl::softplus>},
-      {"Softsign", unary<softsign>},
+      {"Sin", unary<dsl::sin>},
+      {"Sinh", inSeveralSteps<dsl::sinh>},
       {"Sqrt", unary<dsl::sqrt>},
       {"Sub", binary<subtract>},
       {"Sum", variadic<add>},
-      {"Swish", importSwish},
+      {"Tan", inSeveralSteps<dsl::tan>},
       {"Tanh", unary<dsl::tanh>},
-      {"ThresholdedRelu", importThresholdedRelu},
       {"Where", importWhere},
       {"Xor", binary<dsl::logicalXor>},
   };

@@ -14,10 +14,20 @@ Ints requiredList(Call& call, std::string_view attribute, size_t index, int64_t 
 Results importReshape(Call& call) {
   const Tensor x = call.input(0);
   Shape shape = call.integers(1);
-  if (!call.flag("allowzero"))
-    for (int64_t axis = 0; axis < std::ssize(shape); ++axis)
-      if (shape[axis] == 0)
-        shape[axis] = x.size(axis);
+  if (call.flag("allowzero"))
+    return reshape(x, shape);
+  // A -1 takes what the copied axes leave, even if one of those is empty.
+  Shape left = x.shape(), given = shape;
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis)
+    if (shape[axis] == 0) {
+      shape[axis] = x.size(axis);
+      left[axis] = given[axis] = 1;
+    }
+  const auto open = std::ranges::find(shape, -1);
+  if (open != shape.end() && std::ranges::count(shape, 0) > 0) {
+    given[open - shape.begin()] = 1;
+    *open = elementCount(left) / elementCount(given);
+  }
   return reshape(x, shape);
 }
 
@@ -112,7 +122,7 @@ Results importSplitToSequence(Call& call) {
 
 Results importSequenceAt(Call& call) {
   const Tensors parts = call.sequence(0);
-  const int64_t position = call.constant(1).reshaped({}).integers()[0], count = std::ssize(parts);
+  const int64_t position = call.oneInteger(1), count = std::ssize(parts);
   if (position < -count || position >= count)
     fail("position {} is outside a sequence of {}", position, count);
   return parts[position < 0 ? position + count : position];
@@ -174,6 +184,19 @@ Results importPad(Call& call) {
   return x;
 }
 
+Results importCenterCropPad(Call& call) {
+  Tensor x = call.input(0);
+  const Ints sizes = call.integers(1), axes = call.find<Ints>("axes").value_or(firstAxes(x.rank()));
+  if (sizes.size() != dsl::resolveAxes(axes, x.rank()).size())
+    fail("sizes {} do not suit {} axes", toString(sizes), axes.size());
+  elementCount(sizes);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t growth = sizes[i] - x.size(axes[i]);
+    x = pad(x, axes[i], growth / 2, growth - growth / 2);
+  }
+  return x;
+}
+
 int64_t blockSizeOf(Call& call) {
   const auto block = call.required<int64_t>("blocksize");
   if (block < 1 || block > maxElements || call.input(0).rank() != 4)
@@ -202,14 +225,23 @@ Results importSpaceToDepth(Call& call) {
 
 OpTable viewOps() {
   return {
-      {"Concat", importConcat},       {"DepthToSpace", importDepthToSpace},
-      {"Expand", importExpand},       {"Flatten", importFlatten},
-      {"Gather", importGather},       {"Pad", importPad},
-      {"Reshape", importReshape},     {"SequenceAt", importSequenceAt},
-      {"Slice", importSlice},         {"SpaceToDepth", importSpaceToDepth},
-      {"Split", importSplit},         {"SplitToSequence", importSplitToSequence},
-      {"Squeeze", importSqueeze},     {"Tile", importTile},
-      {"Transpose", importTranspose}, {"Unsqueeze", importUnsqueeze},
+      {"CenterCropPad", importCenterCropPad},
+      {"Concat", importConcat},
+      {"DepthToSpace", importDepthToSpace},
+      {"Expand", importExpand},
+      {"Flatten", importFlatten},
+      {"Gather", importGather},
+      {"Pad", importPad},
+      {"Reshape", importReshape},
+      {"SequenceAt", importSequenceAt},
+      {"Slice", importSlice},
+      {"SpaceToDepth", importSpaceToDepth},
+      {"Split", importSplit},
+      {"SplitToSequence", importSplitToSequence},
+      {"Squeeze", importSqueeze},
+      {"Tile", importTile},
+      {"Transpose", importTranspose},
+      {"Unsqueeze", importUnsqueeze},
   };
 }
 

@@ -1,4 +1,7 @@
-#include "frontend/onnx/call.h"
+#include "frontend/onnx/ops/windows.h"
+
+#include "frontend/arranging.h"
+#include "frontend/mathematics.h"
 
 #include <algorithm>
 
@@ -49,10 +52,10 @@ op::Window windowOf(Call& call, const Shape& kernel) {
   return window;
 }
 
-Shape kernelOf(Call& call) {
-  Shape kernel = spatialSizes(call.input(1));
+Shape kernelOf(Call& call, const Tensor& weights) {
+  Shape kernel = spatialSizes(weights);
   if (call.find<Ints>("kernel_shape").value_or(kernel) != kernel)
-    fail("kernel_shape contradicts the weights, which are {}", toString(call.input(1).shape()));
+    fail("kernel_shape contradicts the weights, which are {}", toString(weights.shape()));
   return kernel;
 }
 
@@ -61,8 +64,8 @@ Tensor withBias(Call& call, const Tensor& y) {
 }
 
 Results importConv(Call& call) {
-  const op::Conv conv{windowOf(call, kernelOf(call)), call.integer("group", 1)};
-  return withBias(call, convolve(call.input(0), call.input(1), conv));
+  const Tensor weights = call.input(1);
+  return withBias(call, convolve(call.input(0), weights, convolutionOf(call, weights)));
 }
 
 /// One number for each spatial axis, or none.
@@ -87,7 +90,7 @@ void shareCropping(Call& call, op::Window& window, size_t axis, int64_t total) {
 }
 
 Results importConvTranspose(Call& call) {
-  const Shape kernel = kernelOf(call), sizes = spatialSizes(call.input(0));
+  const Shape kernel = kernelOf(call, call.input(1)), sizes = spatialSizes(call.input(0));
   op::Window window = declaredWindow(call, kernel);
   const Ints extra = perAxis(call, "output_padding", sizes.size());
   const Shape wanted = perAxis(call, "output_shape", sizes.size());
@@ -122,13 +125,61 @@ Results importAveragePool(Call& call) {
   return averagePool(call.input(0), pool);
 }
 
+Results importLpPool(Call& call) {
+  const Tensor x = call.input(0);
+  const int64_t order = call.integer("p", 2);
+  return cast(root(sumPool(magnitudeToThe(widened(x), order), poolOf(call)), order), x.dtype());
+}
+
+/// A transposed convolution, in which each element of a block has a filter with a single 1.
+Results importCol2Im(Call& call) {
+  const Tensor x = call.inputOfRank(0, 3);
+  const Shape sizes = call.integers(1), block = call.integers(2);
+  const int64_t taps = elementCount(block);
+  if (sizes.empty() || sizes.size() != block.size() || elementCount(sizes) == 0 || taps == 0 ||
+      x.size(1) % taps != 0)
+    fail("blocks of {} do not suit {} and an image of {}", toString(block), toString(x.shape()),
+         toString(sizes));
+  const op::Window window{call.ints("strides"), call.ints("dilations"), call.ints("pads")};
+  const auto after = [](int64_t first, int64_t second, Shape shape) {
+    shape.insert(shape.begin(), {first, second});
+    return shape;
+  };
+  const int64_t channels = x.size(1) / taps, maps = x.size(0) * channels;
+  const Tensor positions = countTo(call.scope(), taps);
+  const Tensor filters =
+      reshape(cast(equal(positions, unsqueeze(positions, {1})), x.dtype()), after(taps, 1, block));
+  const Tensor blocks = reshape(x, after(maps, taps, window.resultSizes(sizes, block)));
+  const Tensor y =
+      call.scope().apply(op::ConvInputGradient{{window}, after(maps, 1, sizes)}, {blocks, filters});
+  return reshape(y, after(x.size(0), channels, sizes));
+}
+
+Results importCausalConvWithState(Call& call) {
+  const Tensor x = call.inputOfRank(0, 3), weights = call.inputOfRank(1, 3);
+  const Shape shape{x.size(0), x.size(1), weights.size(2) - 1};
+  const Tensor past =
+      call.hasInput(3) ? call.inputOfShape(3, shape) : filled(call.scope(), x.dtype(), shape, 0);
+  const Tensor whole = dsl::concat({past, x}, 2),
+               y = withBias(call, convolve(whole, weights, {.groups = x.size(1)}));
+  const bool activates = call.choice("activation", {"none", "silu", "swish"}) != "none";
+  return Tensors{activates ? silu(y) : y, slice(whole, 2, x.size(2), shape[2])};
+}
+
 } // namespace
+
+op::Conv convolutionOf(Call& call, const Tensor& weights) {
+  return {windowOf(call, kernelOf(call, weights)), call.integer("group", 1)};
+}
 
 OpTable windowOps() {
   return {
       {"AveragePool", importAveragePool},
+      {"CausalConvWithState", importCausalConvWithState},
+      {"Col2Im", importCol2Im},
       {"Conv", importConv},
       {"ConvTranspose", importConvTranspose},
+      {"LpPool", importLpPool},
       {"MaxPool", importMaxPool},
   };
 }

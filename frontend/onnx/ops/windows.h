@@ -1,0 +1,10 @@
+#pragma once
+
+#include "frontend/onnx/call.h"
+
+namespace graft::onnx {
+
+/// What a node's attributes say of convolving its first input with `weights`.
+op::Conv convolutionOf(Call& call, const Tensor& weights);
+
+} // namespace graft::onnx

@@ -1,0 +1,121 @@
+"""Resize and Upsample, with a case for each output of a model."""
+
+import numpy as np
+import pytest
+from onnx_graphs import Graph, run_reference
+
+COORDINATES = [
+    "half_pixel",
+    "half_pixel_symmetric",
+    "pytorch_half_pixel",
+    "align_corners",
+    "asymmetric",
+]
+ROUNDINGS = ["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
+
+
+def test_fractional_scales_in_each_coordinate_mode(check):
+    g = Graph(19)
+    x = g.input(1, 2, 7, 5)
+    for coordinates in COORDINATES:
+        common = {"coordinate_transformation_mode": coordinates}
+        for mode in ["linear", "cubic"]:
+            g.Resize(x, None, [1, 1, 0.65, 1.7], mode=mode, **common)
+        for rounding in ROUNDINGS:
+            g.Resize(x, None, [1, 1, 0.65, 1.7], nearest_mode=rounding, **common)
+    check(g, run_reference(g))
+
+
+def test_forms_that_exporters_write(check):
+    g = Graph(18)
+    x, nothing = g.input(1, 3, 10, 5), np.array([], np.float32)
+    floor = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    g.Resize(x, nothing, [1, 1, 2.0, 3.0], **floor)
+    # In double precision these scales would give 6 rows, and take column 4 for column 5.
+    g.Resize(g.input(1, 1, 10, 10), None, [1, 1, 0.7, 0.6], **floor)
+    g.Resize(
+        x,
+        nothing,
+        nothing,
+        [1, 3, 1, 8],
+        mode="linear",
+        coordinate_transformation_mode="pytorch_half_pixel",
+    )
+    g.Resize(
+        x, None, [1, 1, 0.65, 1.7], mode="linear", coordinate_transformation_mode="align_corners"
+    )
+    g.Resize(
+        g.input(1, 2, 40, 9),
+        None,
+        None,
+        [4, 7],
+        axes=[2, 3],
+        mode="cubic",
+        antialias=1,
+        exclude_outside=1,
+    )
+    g.Resize(
+        x, None, None, [7, 7], axes=[3, 2], mode="linear", keep_aspect_ratio_policy="not_smaller"
+    )
+    g.Resize(g.input(1, 2, 3, 4, 2), None, [1, 1, 2.0, 1.5, 2.0], mode="linear")
+    g.Resize(g.feed(np.arange(24, dtype=np.uint8).reshape(1, 3, 4, 2)), None, [1, 1.4, 2.0, 1])
+    check(g)
+
+
+@pytest.mark.parametrize(("op", "opset"), [("Upsample", 7), ("Upsample", 9), ("Resize", 10)])
+def test_old_opsets(check, op, opset):
+    g = Graph(opset)
+    x, scales = g.input(1, 2, 7, 5), [1.0, 1.0, 0.65 if op == "Resize" else 2.0, 1.7]
+    for mode in ["nearest", "linear"]:
+        if opset == 7:
+            g.node(op, x, scales=scales, mode=mode)
+        else:
+            g.node(op, x, scales, mode=mode)
+    check(g)
+
+
+def test_tensorflow_coordinates_of_opset_11(check):
+    g = Graph(11)
+    x, nothing = g.input(1, 2, 7, 5), np.array([], np.float32)
+    g.Resize(
+        x,
+        nothing,
+        nothing,
+        [1, 2, 4, 9],
+        coordinate_transformation_mode="tf_half_pixel_for_nn",
+        nearest_mode="floor",
+    )
+    g.Resize(
+        x,
+        [0, 0, -0.2, 0.9, 1, 1, 0.8, 0.1],
+        nothing,
+        [1, 2, 4, 6],
+        mode="linear",
+        coordinate_transformation_mode="tf_crop_and_resize",
+        extrapolation_value=9.0,
+    )
+    check(g)
+
+
+def test_an_infinity_stays_near_its_place(graft, tmp_path):
+    g = Graph()
+    x = g.input(1, 1, 8, 8)
+    g.feeds[x][0, 0, 0, 0] = -np.inf
+    y = g.Resize(x, None, [1, 1, 2.0, 2.0], mode="linear")
+    assert np.count_nonzero(~np.isfinite(graft.run(g.save(tmp_path), g.feeds)[y])) == 9
+
+
+FAULTS = {
+    "either scales or sizes": ([1.0, 2.0], [2, 2]),
+    "for each of 2 axes": ([2.0], None),
+    "must be positive": ([1.0, np.nan], None),
+    "the limit is": ([1.0, 1e30], None),
+    "cannot be resized to -1": (None, [2, -1]),
+}
+
+
+@pytest.mark.parametrize("cause", FAULTS)
+def test_faulty_sizes(refusal, cause):
+    g = Graph()
+    g.Resize(g.input(2, 3), None, *FAULTS[cause])
+    assert cause in refusal(g)
