@@ -125,6 +125,9 @@ def dcfen_paper(budget: Budget) -> dict[str, Experiment]:
     def imported(model: str) -> Training:
         return replace(teacher, model=model, epochs=budget(10, 100))
 
+    def small(model: str) -> Training:
+        return replace(imported(model), side=budget(1 / 2, 1))
+
     several = replace(teacher, data="fgvc8", settings=("multi_label=true",))
     return {
         "distillation": Experiment(
@@ -141,8 +144,8 @@ def dcfen_paper(budget: Budget) -> dict[str, Experiment]:
                 row
                 for model, figure in (("shufflenet_v2_x1_0", "78.24"), ("resnet10", ""))
                 for row in (
-                    Row(f"{model}, alone", imported(model), figure),
-                    Row(f"{model}, distilled", replace(imported(model), teacher=teacher)),
+                    Row(f"{model}, alone", small(model), figure),
+                    Row(f"{model}, distilled", replace(small(model), teacher=teacher)),
                 )
             ],
         ),
@@ -171,8 +174,8 @@ def dcfen_paper(budget: Budget) -> dict[str, Experiment]:
 
 def dfcanet_paper(budget: Budget) -> dict[str, Experiment]:
     whole = Training("field", "dfcanet", "dfcanet", budget(20, 100))
-    field = budget(replace(whole, epochs=40, side=1 / 2, settings=LARGER_TEST), whole)
-    weather = replace(field, epochs=budget(40, 200)).changed("augmentation.weather=true")
+    field = budget(replace(whole, epochs=30, side=1 / 2, settings=LARGER_TEST), whole)
+    weather = replace(field, epochs=budget(30, 200)).changed("augmentation.weather=true")
     colours = ("brightness", "contrast", "saturation")
     uncoloured = field.changed(*(f"augmentation.{name}=0" for name in colours))
     plain = uncoloured.changed("augmentation.keep=none")
@@ -243,7 +246,7 @@ def default_recipe(budget: Budget) -> dict[str, Experiment]:
     resnet = Training("tomato", PRETRAINED, side=budget(5 / 7, 1), one_seed=True)
     tomato = Training("tomato", STUDENT, epochs=budget(30, None))
     tomato_teachers = {
-        "fine-tuned ResNet18": replace(resnet, epochs=budget(6, None)),
+        "fine-tuned ResNet18": replace(resnet, epochs=budget(8, None)),
         "dcfen": replace(tomato, model="dcfen", one_seed=True),
     }
     field = Training("field", STUDENT, epochs=budget(120, None), settings=LARGER_TEST)
