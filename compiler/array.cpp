@@ -195,7 +195,15 @@ bool Array::operator==(const Array& other) const {
 }
 
 bool isFinite(const Array& array) {
-  return std::ranges::all_of(array.reals(), [](double value) { return std::isfinite(value); });
+  bool finite = true;
+  withElementType(array.dtype(), [&]<typename Element>(Element element) {
+    const std::span<const std::byte> bytes = array.bytes();
+    for (size_t offset = 0; offset < bytes.size(); offset += sizeof element) {
+      std::memcpy(&element, &bytes[offset], sizeof element);
+      finite &= std::isfinite(convert<double>(element));
+    }
+  });
+  return finite;
 }
 
 double relativeError(const Array& actual, const Array& expected) {

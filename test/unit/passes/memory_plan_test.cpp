@@ -65,5 +65,14 @@ TEST(MemoryPlan, AChainTakesTurnsInTwoPlaces) {
   EXPECT_EQ(planMemory(chain, alignment).bytes, 256);
 }
 
+// A list of conflicts would take 20 GB here.
+TEST(MemoryPlan, ManyBlocksThatLiveAtOnceLieEndToEnd) {
+  constexpr int64_t count = 50'000;
+  std::vector<Lifetime> branches;
+  for (int64_t step = 0; step < count; ++step)
+    branches.push_back({alignment, step, count + step});
+  EXPECT_EQ(planMemory(branches, alignment).bytes, count * alignment);
+}
+
 } // namespace
 } // namespace graft
