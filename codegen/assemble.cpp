@@ -2,6 +2,7 @@
 
 #include "codegen/describe.h"
 #include "codegen/stages/in_place.h"
+#include "compiler/trial.h"
 #include "passes/fusion/kernels.h"
 #include "passes/memory_plan.h"
 
@@ -11,6 +12,15 @@ namespace graft {
 namespace {
 
 using Operand = LibraryImage::Operand;
+
+/// A hash of the bytes, and their count.
+using Fingerprint = std::pair<size_t, size_t>;
+
+Fingerprint fingerprintOf(const Array& value) {
+  const std::string_view bytes(reinterpret_cast<const char*>(value.bytes().data()),
+                               value.bytes().size());
+  return {std::hash<std::string_view>()(bytes), bytes.size()};
+}
 
 uint64_t append(std::vector<std::byte>& section, std::span<const std::byte> bytes) {
   const size_t offset = section.size();
@@ -22,7 +32,13 @@ uint64_t append(std::vector<std::byte>& section, std::span<const std::byte> byte
 /// What a library's entries share.
 class Library {
 public:
-  Library(const Module& module, Backend& backend) : backend(backend) {
+  Library(const Module& module, Backend& backend, bool sharesPackings)
+      : backend(backend), sharesPackings_(sharesPackings) {
+    // Growing would copy them. Room that stays unused costs only addresses.
+    int64_t weightBytes = 0;
+    for (const Node* constant : module.main().nodesOf<op::Constant>())
+      weightBytes += constant->result()->type.bytes() + 2 * LibraryImage::alignment;
+    image.weights.reserve(weightBytes + weightBytes / 8);
     for (const auto& [name, state] : module.states) {
       if (name == op::indexFaultState)
         continue;
@@ -39,15 +55,21 @@ public:
 
   /// Weights lie in the order that they are first read, and equal ones lie once.
   Operand addWeights(const Array& value) {
-    const std::string_view bytes(reinterpret_cast<const char*>(value.bytes().data()),
-                                 value.bytes().size());
     std::vector<std::byte>& weights = image.weights;
-    std::vector<uint64_t>& offsets =
-        weightsByHash_[{std::hash<std::string_view>()(bytes), bytes.size()}];
+    std::vector<uint64_t>& offsets = weightsByHash_[fingerprintOf(value)];
     for (uint64_t offset : offsets)
-      if (std::ranges::equal(std::span(weights).subspan(offset, bytes.size()), value.bytes()))
+      if (std::ranges::equal(std::span(weights).subspan(offset, value.bytes().size()),
+                             value.bytes()))
         return {LibraryImage::Weights, offset};
     return {LibraryImage::Weights, offsets.emplace_back(append(weights, value.bytes()))};
+  }
+
+  Program lower(const Node& fused) {
+    Program program = backend.lower(fused);
+    for (Buffer& buffer : program.buffers)
+      if (sharesPackings_ && buffer.place == Buffer::Place::Constant)
+        buffer.packings = &packings_[fingerprintOf(buffer.value)];
+    return program;
   }
 
   Backend& backend;
@@ -55,7 +77,9 @@ public:
   std::map<std::string, Operand> states;
 
 private:
-  std::map<std::pair<size_t, size_t>, std::vector<uint64_t>> weightsByHash_;
+  std::map<Fingerprint, std::vector<uint64_t>> weightsByHash_;
+  bool sharesPackings_;
+  std::map<Fingerprint, std::set<Ints>> packings_;
 };
 
 class EntryAssembler {
@@ -106,7 +130,7 @@ private:
   }
 
   void addKernel(const Node& fused) {
-    const Program program = library_.backend.lower(fused);
+    const Program program = library_.lower(fused);
     for (int64_t result = 0; result < std::ssize(fused.results); ++result)
       for (const Node* reader : readersOf(fused.result(result)))
         if (const auto* write = reader->as<op::Write>();
@@ -208,10 +232,11 @@ private:
 
 } // namespace
 
-LibraryImage assemble(const Module& module, Backend& backend) {
-  Library library(module, backend);
-  for (const Entry& entry : module.entries)
-    library.image.entries.push_back(EntryAssembler(library, entry).run());
+LibraryImage assemble(const Module& module, Backend& backend, const Ints& packingOrder) {
+  Library library(module, backend, !packingOrder.empty());
+  library.image.entries.resize(module.entries.size());
+  for (const int64_t index : packingOrder.empty() ? firstAxes(module.entries.size()) : packingOrder)
+    library.image.entries[index] = EntryAssembler(library, entryAt(module, index)).run();
   return std::move(library.image);
 }
 

@@ -6,6 +6,9 @@ namespace graft {
 
 /// Plans each kernel of a module that has been through every pass, and gives each tensor its place
 /// in the weights, the state, the arena or the caller's memory. Leaves the functions to `backend`.
-LibraryImage assemble(const Module& module, Backend& backend);
+///
+/// Given a `packingOrder` of the entries, the later ones read weights as the earlier ones packed
+/// them.
+LibraryImage assemble(const Module& module, Backend& backend, const Ints& packingOrder = {});
 
 } // namespace graft

@@ -41,6 +41,16 @@ bool takesTeacherImage(const Module& module) {
   });
 }
 
+/// A processor's smallest batch decides how weights lie, since a larger one might put its samples
+/// along the lanes, which the others could not follow. On a GPU the order matters most to the
+/// largest.
+Ints packingOrder(const BatchSizes& batches, const Target& target) {
+  Ints entries = batches.largestFirst();
+  if (target.architecture != Architecture::Cuda)
+    std::ranges::reverse(entries);
+  return entries;
+}
+
 std::pair<LibraryImage, std::unique_ptr<Backend>>
 optimiseAndAssemble(Module module, const CompileOptions& options) {
   if (options.precision != DType::F32 && trains(module))
@@ -51,8 +61,11 @@ optimiseAndAssemble(Module module, const CompileOptions& options) {
                                          ? makeCudaBackend(target.gpu, options.precision)
                                          : makeCpuBackend(target);
   const int64_t parameters = countParameters(module);
+  const std::optional<BatchSizes> batches = batchSizesOf(module);
   runPass("all", module, passOptionsFor(options));
-  LibraryImage image = assemble(module, *backend);
+  LibraryImage image =
+      assemble(module, *backend, batches ? packingOrder(*batches, target) : Ints{});
+  image.batches = batches;
   image.name = options.name;
   image.target = target;
   image.precision = options.precision;
@@ -81,9 +94,14 @@ LibraryImage compileToImage(Module module, const CompileOptions& options) {
   return std::move(image);
 }
 
-void compile(const Module& module, const std::filesystem::path& folder,
-             const CompileOptions& options) {
-  writeLibrary(compileToImage(module, options), folder, &module);
+void compile(Module module, const std::filesystem::path& folder, const CompileOptions& options) {
+  // Only CUDA's self-check needs the model again. Otherwise its weights go as they are folded.
+  if (targetFor(options).architecture == Architecture::Cuda) {
+    writeLibrary(compileToImage(module, options), folder, &module);
+    return;
+  }
+  LibraryImage image = compileToImage(std::move(module), options);
+  writeLibrary(std::move(image), folder);
 }
 
 std::string listKernels(Module module, const CompileOptions& options, Listing listing) {

@@ -26,8 +26,7 @@ PassOptions passOptionsFor(const CompileOptions& options);
 LibraryImage compileToImage(Module module, const CompileOptions& options);
 
 /// Writes `libNAME.so`, `libNAME.a`, `NAME.h` and `NAME.json` into `folder`: all of them or none.
-void compile(const Module& module, const std::filesystem::path& folder,
-             const CompileOptions& options);
+void compile(Module module, const std::filesystem::path& folder, const CompileOptions& options);
 
 enum class Listing : uint8_t {
   Plan,     ///< Stages, tiles and buffers.

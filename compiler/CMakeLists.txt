@@ -1,6 +1,7 @@
 graft_library(
   graft_compiler
   array.cpp
+  batch_sizes.cpp
   graph.cpp
   interpreter.cpp
   ops/boundary.cpp

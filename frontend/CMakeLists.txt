@@ -56,6 +56,8 @@ graft_library(
   rebatch.cpp
   reductions.cpp
   resize.cpp
+  sample_tracking.cpp
+  several_batches.cpp
   submodel.cpp
   training.cpp
   views.cpp

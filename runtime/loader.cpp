@@ -147,6 +147,11 @@ void LoadedContext::run(size_t entry, std::span<void* const> arguments) {
       library.mapping->call(context.get(), static_cast<int>(entry), pointers.data()));
 }
 
+void LoadedContext::runBatch(size_t count, std::span<void* const> arguments) {
+  std::vector<void*> pointers = checkedArguments(library.manifest(), 0, arguments);
+  library.mapping->invoke("call_batch", context.get(), count, pointers.data());
+}
+
 std::vector<uint64_t> LoadedContext::profile(size_t entry, std::span<void* const> arguments) {
   std::vector<void*> pointers = checkedArguments(library.manifest(), entry, arguments);
   // The spare element keeps the pointer from being null for an entry with no steps.

@@ -44,6 +44,8 @@ public:
 
   /// `arguments` are the entry's inputs and then its outputs, dense and row-major.
   void run(size_t entry, std::span<void* const> arguments);
+  /// Any number of samples, through a library with several batch sizes.
+  void runBatch(size_t count, std::span<void* const> arguments);
   /// Runs, and returns the nanoseconds that each step took.
   std::vector<uint64_t> profile(size_t entry, std::span<void* const> arguments);
 

@@ -54,6 +54,8 @@ void forEachField(MaybeConst<Manifest> auto& manifest, auto visit) {
   visit("library_bytes", manifest.libraryBytes);
   visit("checksum", manifest.checksum);
   visit("entries", manifest.entries);
+  visit("batch_sizes", manifest.batchSizes, Optional{});
+  visit("sample_bytes", manifest.sampleBytes, Optional{});
   visit("states", manifest.states, Optional{});
   visit("classifier", manifest.classifier, Optional{});
   visit("teacher", manifest.teacher, Optional{});

@@ -45,6 +45,9 @@ struct Manifest {
   int64_t workspaceBytes = 0;        ///< For one thread.
   int64_t weightBytes = 0;
   std::vector<Entry> entries;
+  /// Where the entries are one model at several batch sizes: that of each, and what a sample takes
+  /// of each input and then each output. Samples share an input of which they take 0 bytes.
+  std::vector<int64_t> batchSizes, sampleBytes;
   int64_t libraryBytes = 0; ///< Of `libNAME.so`; 0 for CUDA.
   uint32_t checksum = 0;
   /// What a context keeps between calls, in the order of their names.

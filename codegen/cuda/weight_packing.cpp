@@ -41,6 +41,25 @@ std::optional<Stage> packParameter(Program& program, const Stage& stage, Access&
   return packingStage(stage, from, load.buffer, order, source.dtype);
 }
 
+/// Changes `order` and `padded` to those in which another entry packed `source`, if one has.
+void followOtherEntries(const Buffer& source, const Access& load, std::vector<size_t>& order,
+                        bool& padded) {
+  Ints strides;
+  for (size_t axis : order)
+    strides.push_back(strideAlong(source, load, axis));
+  // A packing is the strides in the source, outermost first, and then whether it is padded.
+  for (const Ints& packing : *source.packings)
+    if (std::ranges::is_permutation(std::span(packing).first(packing.size() - 1), strides)) {
+      std::ranges::sort(order, {}, [&](size_t axis) {
+        return std::ranges::find(packing, strideAlong(source, load, axis));
+      });
+      padded = packing.back() != 0;
+      return;
+    }
+  strides.push_back(padded ? 1 : 0);
+  source.packings->insert(strides);
+}
+
 } // namespace
 
 bool multipliesByConstant(const std::vector<Buffer>& buffers, const Stage& stage) {
@@ -69,8 +88,10 @@ void packConstants(Program& program, Stage& stage, const Mapping& mapping) {
       continue;
 
     const Access from = load.access;
-    Buffer& packed = redirect(program, stage, load.access, order,
-                              alongResults || stage.axes[order.back()].extent >= widestVector);
+    bool padded = alongResults || stage.axes[order.back()].extent >= widestVector;
+    if (source.packings != nullptr)
+      followOtherEntries(source, from, order, padded);
+    Buffer& packed = redirect(program, stage, load.access, order, padded);
     packed.place = source.place;
     packed.hasNonFinite = source.hasNonFinite;
     packed.value = packConstant(source, from, order, packed);

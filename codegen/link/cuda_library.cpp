@@ -107,7 +107,8 @@ void writeCudaFiles(const LibraryImage& image, const fs::path& folder, const Mod
                     bool build) {
   refuseForeignMakefile(folder / "Makefile");
   const std::string& name = image.name;
-  const Manifest manifest = manifestOf(image, cudaWorkspaceBytes(image), "");
+  Manifest manifest = manifestOf(image, cudaWorkspaceBytes(image));
+  manifest.checksum = checksumOf(manifest, ""); // The library may be built later.
   Files files;
   files[name + ".h"] = printHeader(image);
   files[name + ".json"] = toJson(manifest);

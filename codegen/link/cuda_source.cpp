@@ -64,7 +64,7 @@ const GraftState stateRows[] = {{
 {stateRows}    {{}}}};
 const GraftStateTable allStates = {{stateRows, {stateCount}, {namedStateBytes}, {stateLayout:#x}u}};
 const GraftStateTable* const stateTable = &allStates;
-
+{batches}
 }} // namespace host
 }} // namespace
 {exports}{entryCalls})";
@@ -72,12 +72,12 @@ const GraftStateTable* const stateTable = &allStates;
 constexpr std::string_view entryCallsTemplate = R"(
 GRAFT_EXPORT int {name}_{entry}({name}_context* context{parameters}) {{
   const void* const arguments[] = {{{arguments}}};
-  return host::callOnHost(context, {index}, const_cast<void* const*>(arguments));
+  return {onHost}(context, {selector}, const_cast<void* const*>(arguments));
 }}
 
 GRAFT_EXPORT int {name}_{entry}_device({name}_context* context{parameters}, void* stream) {{
   const void* const arguments[] = {{{arguments}}};
-  return host::callOnDevice(context, {index}, const_cast<void* const*>(arguments), stream);
+  return {onDevice}(context, {selector}, const_cast<void* const*>(arguments), stream);
 }}
 )";
 
@@ -101,9 +101,11 @@ std::string joined(std::initializer_list<std::string_view> files) {
 }
 
 std::string printExports(const LibraryImage& image) {
-  const std::string text = image.states.empty()
-                               ? joined({cudaExportsText})
-                               : joined({cudaExportsText, cudaStateAccessText, stateCallsText});
+  std::string text = joined({cudaExportsText});
+  if (!image.states.empty())
+    text += joined({cudaStateAccessText, stateCallsText});
+  if (image.batches)
+    text += joined({cudaBatchCallsText});
   return replaceAll(text, "NAME", image.name);
 }
 
@@ -113,6 +115,17 @@ std::string printStateRows(const StoredStates& states) {
     text +=
         fmt::format("    {{{}, {}, {}, {}}},\n", stringLiteral(name), offset, bytes, storedBytes);
   return text;
+}
+
+std::string printBatches(const BatchSizes& batches) {
+  std::vector<std::string> rows;
+  for (const int64_t entry : batches.largestFirst())
+    rows.push_back(fmt::format("{{{}, {}}}", batches.sizes[entry], entry));
+  return fmt::format("{}\nconst GraftBatchSize batchSizes[] = {{{}}};\n"
+                     "const size_t sampleBytes[] = {{{}}};\n"
+                     "const GraftBatches batches = {{batchSizes, {}, sampleBytes}};\n",
+                     joined({batchesText}), fmt::join(rows, ", "),
+                     fmt::join(batches.sampleBytes, ", "), batches.sampleBytes.size());
 }
 
 std::string printOperand(const LibraryImage::Operand& operand) {
@@ -178,10 +191,11 @@ std::string printEntryRow(const LibraryImage::Entry& entry) {
                      bytes.size(), fmt::join(bytes, ", "), entry.indexFault);
 }
 
-/// Parameters are numbered, since the model's names could be macros in CUDA's headers.
-std::string printEntryCalls(const LibraryImage& image, size_t index) {
-  const LibraryImage::Entry& entry = image.entries[index];
-  std::string parameters;
+/// Without an `index`, the calls that take a count. Parameters are numbered, since the model's
+/// names could be macros in CUDA's headers.
+std::string printEntryCalls(const LibraryImage& image, std::optional<size_t> index) {
+  const LibraryImage::Entry& entry = image.entries[index.value_or(0)];
+  std::string parameters = index ? "" : ", size_t count";
   std::vector<std::string> arguments;
   const auto add = [&](const std::vector<LibraryImage::Tensor>& tensors, std::string_view role,
                        std::string_view qualifier) {
@@ -195,10 +209,14 @@ std::string printEntryCalls(const LibraryImage& image, size_t index) {
   add(entry.outputs, "output", "");
   if (arguments.empty())
     arguments.emplace_back("nullptr");
-  return fmt::format(entryCallsTemplate, fmt::arg("name", image.name),
-                     fmt::arg("entry", entry.name), fmt::arg("index", index),
-                     fmt::arg("parameters", parameters),
-                     fmt::arg("arguments", fmt::to_string(fmt::join(arguments, ", "))));
+  return fmt::format(
+      entryCallsTemplate, fmt::arg("name", image.name),
+      fmt::arg("entry", index ? std::string_view(entry.name) : BatchSizes::call),
+      fmt::arg("selector", index ? std::to_string(*index) : "count"),
+      fmt::arg("onHost", index ? "host::callOnHost" : image.name + "_call_batch"),
+      fmt::arg("onDevice", index ? "host::callOnDevice" : image.name + "_call_batch_device"),
+      fmt::arg("parameters", parameters),
+      fmt::arg("arguments", fmt::to_string(fmt::join(arguments, ", "))));
 }
 
 } // namespace
@@ -225,6 +243,8 @@ std::string printCudaSource(const LibraryImage& image, uint32_t manifestChecksum
     entries += printEntryRow(image.entries[index]);
     entryCalls += printEntryCalls(image, index);
   }
+  if (image.batches)
+    entryCalls += printEntryCalls(image, std::nullopt);
   const StoredStates states(image);
   const std::string runtime = joined({statusText, cudaStatusText, stateTableText, cudaLauncherText,
                                       cudaContextText, cudaCallsText});
@@ -244,6 +264,7 @@ std::string printCudaSource(const LibraryImage& image, uint32_t manifestChecksum
       arg("stateRows", printStateRows(states)), arg("stateCount", states.rows.size()),
       arg("namedStateBytes", states.bytes), arg("stateLayout", states.layout),
       arg("launches", launches), arg("entries", entries), arg("kernels", kernels),
+      arg("batches", image.batches ? printBatches(*image.batches) : ""),
       arg("exports", printExports(image)), arg("entryCalls", entryCalls));
 }
 

@@ -82,6 +82,24 @@ std::string exportOnly(const NamedBytes& object,
   return result;
 }
 
+void writeWithSection(const NamedBytes& object, const NamedBytes& section,
+                      const std::filesystem::path& file) {
+  llvm::objcopy::ConfigManager config;
+  config.Common.UpdateSection.emplace_back(
+      section.name,
+      llvm::MemoryBuffer::getMemBuffer(toBuffer(section), /*RequiresNullTerminator=*/false));
+  std::error_code error;
+  llvm::raw_fd_ostream stream(file.string(), error);
+  if (!error) {
+    check(llvm::objcopy::executeObjcopyOnBinary(config, *parse(object), stream), object);
+    stream.close();
+    error = stream.error();
+    stream.clear_error();
+  }
+  if (error)
+    fail("cannot write {}: {}", file.string(), error.message());
+}
+
 std::string makeArchive(const NamedBytes& object) {
   llvm::NewArchiveMember member(toBuffer(object));
   std::string result;
@@ -95,11 +113,16 @@ std::string makeArchive(const NamedBytes& object) {
 }
 
 std::string runLinker(const std::vector<std::string>& options,
-                      const std::vector<NamedBytes>& inputs) {
+                      const std::vector<NamedBytes>& inputs,
+                      const std::filesystem::path& firstInput) {
   TemporaryFolder folder;
   std::filesystem::path output = folder.path() / "output";
   std::vector<std::string> arguments = options;
   uintmax_t inputBytes = 0;
+  if (!firstInput.empty()) {
+    arguments.push_back(firstInput);
+    inputBytes = std::filesystem::file_size(firstInput);
+  }
   for (const NamedBytes& input : inputs) {
     std::filesystem::path path = folder.path() / input.name;
     writeBytes(path, input.bytes);

@@ -15,11 +15,17 @@ std::vector<std::string> undefinedSymbols(const NamedBytes& object);
 /// the object.
 std::string exportOnly(const NamedBytes& object, const std::map<std::string, std::string>& exports);
 
+/// Writes the object to `file`, with other contents for one of its sections.
+void writeWithSection(const NamedBytes& object, const NamedBytes& section,
+                      const std::filesystem::path& file);
+
 /// A static library of one object, with no dates or owners.
 std::string makeArchive(const NamedBytes& object);
 
 /// Runs LLD and returns what it writes. An input named `*.versions` is a version script.
+/// `firstInput` is a file that is too large to pass through memory.
 std::string runLinker(const std::vector<std::string>& options,
-                      const std::vector<NamedBytes>& inputs);
+                      const std::vector<NamedBytes>& inputs,
+                      const std::filesystem::path& firstInput = {});
 
 } // namespace graft

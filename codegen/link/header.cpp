@@ -106,6 +106,10 @@ const char *{name}_error_string(int status);
 #endif
 )";
 
+constexpr std::string_view batchComment =
+    R"(Any number of samples, one after another, by the largest of the entries above that fit. Its
+   macros give sizes for one sample. If a part fails, the later ones are not run.)";
+
 class HeaderPrinter {
 public:
   explicit HeaderPrinter(const LibraryImage& image)
@@ -124,6 +128,8 @@ public:
     std::string entries;
     for (size_t index = 0; index < image.entries.size(); ++index)
       entries += printEntry(index);
+    if (image.batches)
+      entries += printBatchCalls(*image.batches);
     const DefineMacro defineText = [&](const std::string& suffix, std::string_view value) {
       return define(suffix, value);
     };
@@ -166,8 +172,35 @@ private:
     const LibraryImage::Entry& entry = image.entries[index];
     std::string macros = define(entry.name + "_ENTRY", static_cast<int64_t>(index));
     macros += define(entry.name + "_STEPS", std::ssize(entry.steps));
-    std::string comment = fmt::format("/* Entry \"{}\".", entry.name);
-    std::string signature = fmt::format("{}_context *context", image.name);
+    if (image.batches)
+      macros += define(entry.name + "_SAMPLES", image.batches->sizes[index]);
+    return printCall(entry, fmt::format("Entry \"{}\".", entry.name), macros);
+  }
+
+  std::string printBatchCalls(const BatchSizes& batches) {
+    const LibraryImage::Entry& one = image.entries[batches.entryOfOne()];
+    const LibraryImage::Entry call{std::string(BatchSizes::call), one.inputs, one.outputs};
+    uniqueParameter(call.name, "count");
+    const std::string uniform =
+        fmt::format("{}_context *context, size_t count, void *const *arguments", image.name);
+    return printCall(call, std::string(batchComment), "", batches.sampleBytes) +
+           "\n/* The same, on an array of its inputs and then its outputs. */\n" +
+           printPrototypes("call_batch", uniform);
+  }
+
+  std::string printPrototypes(const std::string& call, const std::string& signature) {
+    std::string text = fmt::format("int {}({});\n", declare(call), signature);
+    if (isCuda)
+      text += fmt::format("int {}({}, void *stream);\n", declare(call + "_device"), signature);
+    return text;
+  }
+
+  /// With `sampleBytes`, the call takes a count.
+  std::string printCall(const LibraryImage::Entry& entry, std::string comment, std::string macros,
+                        const Ints& sampleBytes = {}) {
+    std::string signature = fmt::format("{}_context *context{}", image.name,
+                                        sampleBytes.empty() ? "" : ", size_t count");
+    size_t argument = 0;
     if (isCuda)
       uniqueParameter(entry.name, "stream");
 
@@ -180,17 +213,15 @@ private:
           define(fmt::format("{}_{}_BYTES", entry.name, name), elements * byteWidth(tensor.dtype));
       comment += fmt::format("\n   {}: {} \"{}\", {}[{}]", name, role, commentText(tensor.name),
                              toString(tensor.dtype), fmt::join(tensor.shape, ","));
+      if (!sampleBytes.empty())
+        comment += sampleBytes[argument++] != 0 ? " for each sample" : ", which the samples share";
       signature += fmt::format(", {}{} *{}", qualifier, cType(tensor.dtype), name);
     };
     for (const LibraryImage::Tensor& tensor : entry.inputs)
       add(tensor, "input", "const ");
     for (const LibraryImage::Tensor& tensor : entry.outputs)
       add(tensor, "output", "");
-    std::string calls = fmt::format("int {}({});\n", declare(entry.name), signature);
-    if (isCuda)
-      calls +=
-          fmt::format("int {}({}, void *stream);\n", declare(entry.name + "_device"), signature);
-    return fmt::format("\n{} */\n{}{}", comment, calls, macros);
+    return fmt::format("\n/* {} */\n{}{}", comment, printPrototypes(entry.name, signature), macros);
   }
 
   const LibraryImage& image;

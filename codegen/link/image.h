@@ -1,7 +1,7 @@
 #pragma once
 
 #include "codegen/target.h"
-#include "compiler/type.h"
+#include "compiler/batch_sizes.h"
 #include "runtime/classifier.h"
 
 #include <cstddef>
@@ -89,6 +89,7 @@ struct LibraryImage {
   std::string prelude;
   DType precision = DType::F32;
   std::vector<Entry> entries;
+  std::optional<BatchSizes> batches;
   std::vector<std::byte> weights;
   std::vector<std::byte> initialStates; ///< Zeros, outside `states`.
   std::vector<State> states;            ///< In the order of their names, and of their offsets.

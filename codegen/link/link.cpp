@@ -13,6 +13,7 @@
 
 #include <deque>
 #include <limits>
+#include <utility>
 
 namespace graft {
 namespace {
@@ -93,43 +94,59 @@ std::map<std::string, std::string> stubLibraries(Architecture architecture) {
   return libraries;
 }
 
-std::string linkShared(const NamedBytes& object, const std::string& soname,
+std::string linkShared(const std::filesystem::path& object, const std::string& soname,
                        Architecture architecture) {
   std::map<std::string, std::string> stubs = stubLibraries(architecture);
-  std::vector<NamedBytes> inputs = {object};
+  std::vector<NamedBytes> inputs;
+  inputs.reserve(stubs.size());
   for (const auto& [name, bytes] : stubs)
     inputs.push_back({name, bytes});
   // Binding now keeps the dynamic linker out of the first run.
   return runLinker({"--shared", "--soname=" + soname, "--no-undefined", "--as-needed",
                     "--eh-frame-hdr", "--discard-locals", "-znow", "-znoexecstack"},
-                   inputs);
+                   inputs, object);
 }
 
-void writeCpuFiles(const LibraryImage& image, const std::filesystem::path& folder) {
-  std::string header = printHeader(image);
+/// Takes the weights out of the image.
+void writeObject(LibraryImage& image, const std::filesystem::path& file) {
+  const std::string code =
+      exportOnly({image.name, combineObjects(image)}, exportedSymbols(image, "NAME"));
+  std::vector<std::byte> weights = std::exchange(image.weights, {});
+  weights.resize(weights.size() + LibraryImage::alignment);
+  writeWithSection({image.name, code},
+                   {std::string(weightsSection),
+                    {reinterpret_cast<const char*>(weights.data()), weights.size()}},
+                   file);
+}
+
+void writeCpuFiles(LibraryImage image, const std::filesystem::path& folder) {
+  const std::string header = printHeader(image);
+  Manifest manifest = manifestOf(image, workspaceBytesForOneThread(image));
 
   // Both libraries are made from this one object, so they cannot differ.
-  std::string objectBytes =
-      exportOnly({image.name, combineObjects(image)}, exportedSymbols(image, "NAME"));
-  NamedBytes object = {image.name + ".o", objectBytes};
-  std::string sharedName = fmt::format("lib{}.so", image.name);
-  std::string shared = linkShared(object, sharedName, image.target.architecture);
-  const Manifest manifest = manifestOf(image, workspaceBytesForOneThread(image), shared);
+  const TemporaryFolder scratch;
+  const std::filesystem::path object = scratch.path() / (image.name + ".o");
+  writeObject(image, object);
+  const std::string sharedName = fmt::format("lib{}.so", image.name);
+  const std::string shared = linkShared(object, sharedName, image.target.architecture);
+  const std::string archive = makeArchive({object.filename(), readBytes(object)});
+  manifest.libraryBytes = std::ssize(shared);
+  manifest.checksum = checksumOf(manifest, shared);
   replaceFiles(folder, {{sharedName, shared},
-                        {fmt::format("lib{}.a", image.name), makeArchive(object)},
+                        {fmt::format("lib{}.a", image.name), archive},
                         {image.name + ".h", header},
                         {image.name + ".json", toJson(manifest)}});
 }
 
 } // namespace
 
-void writeLibrary(const LibraryImage& image, const std::filesystem::path& folder,
+void writeLibrary(LibraryImage image, const std::filesystem::path& folder,
                   const Module* reference) {
   checkImage(image);
   if (image.target.architecture == Architecture::Cuda)
     writeCudaFiles(image, folder, reference, /*build=*/findNvcc().has_value());
   else
-    writeCpuFiles(image, folder);
+    writeCpuFiles(std::move(image), folder);
 }
 
 void writeCudaSources(const LibraryImage& image, const std::filesystem::path& folder) {

@@ -16,7 +16,7 @@ void checkLibraryName(std::string_view name);
 ///
 /// For CUDA it writes `NAME.cu`, `NAME.weights` and a Makefile too, and the two libraries only
 /// where there is an nvcc. Given the model that the image was compiled from, it adds a self-check.
-void writeLibrary(const LibraryImage& image, const std::filesystem::path& folder,
+void writeLibrary(LibraryImage image, const std::filesystem::path& folder,
                   const Module* reference = nullptr);
 
 /// The same for a CUDA image, but with no self-check, and building nothing.

@@ -21,8 +21,7 @@ std::vector<Manifest::Tensor> describe(const std::vector<LibraryImage::Tensor>& 
 
 } // namespace
 
-Manifest manifestOf(const LibraryImage& image, int64_t workspaceBytes,
-                    std::string_view sharedLibrary) {
+Manifest manifestOf(const LibraryImage& image, int64_t workspaceBytes) {
   const bool isCuda = image.target.architecture == Architecture::Cuda;
   Manifest manifest = {.name = image.name,
                        .target = image.target.name,
@@ -31,7 +30,6 @@ Manifest manifestOf(const LibraryImage& image, int64_t workspaceBytes,
                        .precision = std::string(toString(image.precision)),
                        .workspaceBytes = workspaceBytes,
                        .weightBytes = std::ssize(image.weights),
-                       .libraryBytes = std::ssize(sharedLibrary),
                        .classifier = image.classifier,
                        .teacher = image.teacher,
                        .parameters = image.parameters};
@@ -47,9 +45,12 @@ Manifest manifestOf(const LibraryImage& image, int64_t workspaceBytes,
                                                  kernel.multiplyAdds, kernel.firstStep,
                                                  kernel.stepCount});
   }
+  if (image.batches) {
+    manifest.batchSizes = image.batches->sizes;
+    manifest.sampleBytes = image.batches->sampleBytes;
+  }
   for (const LibraryImage::State& state : image.states)
     manifest.states.push_back(describe(state.tensor));
-  manifest.checksum = checksumOf(manifest, sharedLibrary);
   return manifest;
 }
 

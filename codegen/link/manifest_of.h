@@ -5,9 +5,7 @@
 
 namespace graft {
 
-/// What `NAME.json` says, with its checksum. `sharedLibrary` is empty for CUDA, where the library
-/// may be built later.
-Manifest manifestOf(const LibraryImage& image, int64_t workspaceBytes,
-                    std::string_view sharedLibrary);
+/// What `NAME.json` says, but for the size of `libNAME.so` and the checksum.
+Manifest manifestOf(const LibraryImage& image, int64_t workspaceBytes);
 
 } // namespace graft

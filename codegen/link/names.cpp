@@ -71,6 +71,12 @@ std::vector<std::string> publicCalls(const LibraryImage& image) {
     calls.insert(calls.end(), {"call_device", "checksum", "index_status", "stream"});
   if (!image.states.empty())
     calls.insert(calls.end(), stateCalls.begin(), stateCalls.end());
+  if (image.batches)
+    for (const std::string_view call : {std::string_view("call_batch"), BatchSizes::call}) {
+      calls.emplace_back(call);
+      if (isCuda)
+        calls.push_back(fmt::format("{}_device", call));
+    }
   for (const LibraryImage::Entry& entry : image.entries) {
     if (!isIdentifier(entry.name))
       fail("'{}' cannot name an entry: use a letter and then letters, digits or underscores",

@@ -102,7 +102,7 @@ public:
   Constant* table(llvm::ArrayRef<Constant*> rows) { return global(record(rows)); }
 
   /// The address of bytes that may be read a little past their end.
-  Constant* blob(const std::vector<std::byte>& bytes) {
+  llvm::GlobalVariable* blob(const std::vector<std::byte>& bytes) {
     llvm::StringRef raw(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     auto* padding = llvm::ArrayType::get(code.getInt8Ty(), LibraryImage::alignment);
     llvm::GlobalVariable* variable =
@@ -181,23 +181,57 @@ Constant* stateTableRecord(ObjectBuilder& object, const StoredStates& states) {
                         object.word(states.layout)});
 }
 
-/// `int NAME_entry(context, a, b, ...) { return NAME_call(context, index, {a, b, ...}); }`, but
-/// through the runtime's own name for it, which no other library can interpose.
-void defineEntry(ObjectBuilder& object, const LibraryImage::Entry& entry, size_t index) {
+Constant* batchesRecord(ObjectBuilder& object, const BatchSizes& batches) {
+  std::vector<Constant*> sizes, sampleBytes;
+  for (const int64_t entry : batches.largestFirst())
+    sizes.push_back(object.record({object.word(batches.sizes[entry]), object.word(entry)}));
+  for (const int64_t bytes : batches.sampleBytes)
+    sampleBytes.push_back(object.word(bytes));
+  return object.record(
+      {object.table(sizes), object.word(sampleBytes.size()), object.table(sampleBytes)});
+}
+
+/// Defines `int NAME_call(leading..., a, b, ...)` as far as the array `{a, b, ...}`, which it
+/// returns.
+llvm::Value* startCall(ObjectBuilder& object, std::string_view call,
+                       std::vector<llvm::Type*> leading, size_t count) {
   llvm::IRBuilder<>& code = object.code;
-  llvm::PointerType* pointer = code.getPtrTy();
-  auto count = static_cast<unsigned>(argumentCount(entry));
-  llvm::Function* call =
-      object.declare("graftCall", {pointer, code.getInt32Ty(), pointer, pointer});
-  llvm::Function* function =
-      object.define("NAME_" + entry.name, std::vector<llvm::Type*>(1 + count, pointer));
+  const size_t first = leading.size();
+  leading.resize(first + count, code.getPtrTy());
+  llvm::Function* function = object.define(fmt::format("NAME_{}", call), leading);
   function->setUWTableKind(llvm::UWTableKind::Async);
-  llvm::Value* arguments = code.CreateAlloca(pointer, code.getInt32(count));
+  llvm::Value* arguments = code.CreateAlloca(code.getPtrTy(), code.getInt32(count));
   for (unsigned argument = 0; argument < count; ++argument)
-    code.CreateStore(function->getArg(1 + argument),
-                     code.CreateConstGEP1_32(pointer, arguments, argument));
-  code.CreateRet(code.CreateCall(call, {function->getArg(0), code.getInt32(index), arguments,
-                                        Constant::getNullValue(pointer)}));
+    code.CreateStore(function->getArg(first + argument),
+                     code.CreateConstGEP1_32(code.getPtrTy(), arguments, argument));
+  return arguments;
+}
+
+/// Ends it with a call by the runtime's own name, which no other library can interpose.
+void finishCall(ObjectBuilder& object, const char* callee, llvm::ArrayRef<llvm::Value*> values) {
+  std::vector<llvm::Type*> types;
+  for (const llvm::Value* value : values)
+    types.push_back(value->getType());
+  object.code.CreateRet(object.code.CreateCall(object.declare(callee, types), values));
+}
+
+llvm::Value* parameter(ObjectBuilder& object, unsigned index) {
+  return object.code.GetInsertBlock()->getParent()->getArg(index);
+}
+
+void defineEntry(ObjectBuilder& object, const LibraryImage::Entry& entry, size_t index) {
+  llvm::PointerType* pointer = object.code.getPtrTy();
+  llvm::Value* arguments = startCall(object, entry.name, {pointer}, argumentCount(entry));
+  finishCall(object, "graftCall",
+             {parameter(object, 0), object.code.getInt32(index), arguments,
+              Constant::getNullValue(pointer)});
+}
+
+void defineBatchCall(ObjectBuilder& object, const BatchSizes& batches) {
+  llvm::Value* arguments =
+      startCall(object, BatchSizes::call, {object.code.getPtrTy(), object.word(0)->getType()},
+                batches.sampleBytes.size());
+  finishCall(object, "graftCallBatch", {parameter(object, 0), parameter(object, 1), arguments});
 }
 
 } // namespace
@@ -221,14 +255,19 @@ std::string emitTables(const LibraryImage& image) {
     entries.push_back(entryRecord(object, image.entries[index]));
     defineEntry(object, image.entries[index], index);
   }
+  if (image.batches)
+    defineBatchCall(object, *image.batches);
   GraftLibrary needs = workspaceNeeds(image);
   const StoredStates states(image);
+  llvm::GlobalVariable* weights = object.blob({});
+  weights->setSection(weightsSection);
   object.global(
       object.record({object.table(variants), object.word(variants.size()), object.table(entries),
-                     object.word(entries.size()), object.blob(image.weights),
-                     object.blob(states.initialValues), object.word(needs.stateBytes),
-                     object.word(needs.arenaBytes), object.word(needs.scratchBytes),
-                     object.word(needs.maxArgumentCount), stateTableRecord(object, states)}),
+                     object.word(entries.size()), weights, object.blob(states.initialValues),
+                     object.word(needs.stateBytes), object.word(needs.arenaBytes),
+                     object.word(needs.scratchBytes), object.word(needs.maxArgumentCount),
+                     stateTableRecord(object, states),
+                     batchesRecord(object, image.batches.value_or(BatchSizes{}))}),
       "graftLibrary");
   return object.emit();
 }

@@ -10,8 +10,11 @@ std::string_view elfMachineName(Architecture architecture);
 /// The name by which the tables call one of `image.functions`. It is unique, whatever the symbols.
 std::string linkedName(const LibraryImage& image, size_t variant, size_t function);
 
-/// An object with the weights, the runtime's `graftLibrary`, and a function `NAME_<entry>` for each
-/// entry. As in the runtime, `NAME` is meant literally.
+/// Where the weights go. They are put in after linking, since each tool would copy them.
+constexpr std::string_view weightsSection = ".rodata.weights";
+
+/// An object with an empty `weightsSection`, the runtime's `graftLibrary`, and a function
+/// `NAME_<entry>` for each entry. As in the runtime, `NAME` is meant literally.
 std::string emitTables(const LibraryImage& image);
 
 /// An object that defines every import as a function that does nothing.

@@ -32,6 +32,36 @@ std::vector<size_t> axesRead(const Program& program, const Stage& stage, const A
   return axes;
 }
 
+/// Tells apart the ways to pack a constant. It is empty for one that stays as it is.
+Ints packingOf(const Program& program, const Stage& stage, const Access& load,
+               const VectorForm& form, const Variant& variant) {
+  Ints packing;
+  if (isPacked(program, stage, load, form))
+    for (size_t axis : axesRead(program, stage, load, form))
+      packing.insert(packing.end(), {strideAlong(program.buffers[load.buffer], load, axis),
+                                     form.widthAlong(axis, variant), axis == form.axis});
+  return packing;
+}
+
+/// Prefers a form that needs no new copy of weights which other entries have packed.
+VectorForm chooseSharingForm(const Program& program, const Stage& stage, const Variant& variant) {
+  std::vector<const Access*> shared;
+  for (const Operation& factor : std::span(stage.term).first(stage.isContraction() ? 2 : 0))
+    if (program.buffers[factor.access.buffer].packings != nullptr)
+      shared.push_back(&factor.access);
+  const auto packingsOf = [&](const Access* load) {
+    return program.buffers[load->buffer].packings;
+  };
+  const VectorForm chosen = chooseVectorForm(program, stage, variant, [&](const VectorForm& form) {
+    return !shared.empty() && std::ranges::all_of(shared, [&](const Access* load) {
+      return packingsOf(load)->contains(packingOf(program, stage, *load, form, variant));
+    });
+  });
+  for (const Access* load : shared)
+    packingsOf(load)->insert(packingOf(program, stage, *load, chosen, variant));
+  return chosen;
+}
+
 /// Points `load` at a packed copy of its buffer. Returns the stage that fills it, if one must.
 std::optional<Stage> pack(Program& program, const Stage& stage, Access& load,
                           const VectorForm& form, const Variant& variant) {
@@ -102,7 +132,7 @@ std::vector<VectorForm> vectoriseAndPack(Program& program, const Variant& varian
   std::vector<VectorForm> forms;
   std::vector<Stage> stages;
   for (Stage& stage : program.stages) {
-    const VectorForm form = chooseVectorForm(program, stage, variant);
+    const VectorForm form = chooseSharingForm(program, stage, variant);
     for (Operation& operation : stage.term) {
       if (operation.kind != Operation::Kind::Load ||
           !isPacked(program, stage, operation.access, form))

@@ -115,16 +115,22 @@ std::vector<size_t> reductionOrder(const Program& program, const Stage& stage,
   return order;
 }
 
-VectorForm chooseVectorForm(const Program& program, const Stage& stage, const Variant& variant) {
-  return std::ranges::min(
-      possibleForms(program, stage, variant.lanes()), {}, [&](const VectorForm& form) {
-        // A split product reads more bytes for each multiply-add, so it must clearly save lanes.
-        const double splitPenalty =
-            stage.isContraction() ? 1 + 0.04 * std::log2(form.splitFor(variant)) : 1;
-        return splitPenalty *
-                   chooseRegisterTile(program, stage, form, Box::whole(stage), variant).cycles +
-               packingCycles(program, stage, form);
-      });
+VectorForm chooseVectorForm(const Program& program, const Stage& stage, const Variant& variant,
+                            const std::function<bool(const VectorForm&)>& preferred) {
+  std::vector<VectorForm> forms = possibleForms(program, stage, variant.lanes());
+  const auto isPreferred = [&](const VectorForm& form) {
+    return preferred && form.lanes(variant) > 1 && preferred(form);
+  };
+  if (std::ranges::any_of(forms, isPreferred))
+    std::erase_if(forms, std::not_fn(isPreferred));
+  return std::ranges::min(forms, {}, [&](const VectorForm& form) {
+    // A split product reads more bytes for each multiply-add, so it must clearly save lanes.
+    const double splitPenalty =
+        stage.isContraction() ? 1 + 0.04 * std::log2(form.splitFor(variant)) : 1;
+    return splitPenalty *
+               chooseRegisterTile(program, stage, form, Box::whole(stage), variant).cycles +
+           packingCycles(program, stage, form);
+  });
 }
 
 } // namespace graft

@@ -3,6 +3,8 @@
 #include "codegen/stages/stage.h"
 #include "codegen/target.h"
 
+#include <functional>
+
 namespace graft {
 
 /// Which of a stage's axes run along the lanes of a vector.
@@ -26,7 +28,9 @@ struct VectorForm {
   int64_t widthAlong(size_t which, const Variant& variant) const;
 };
 
-VectorForm chooseVectorForm(const Program& program, const Stage& stage, const Variant& variant);
+/// The fastest form, but of the vector forms that are `preferred`, if there are any.
+VectorForm chooseVectorForm(const Program& program, const Stage& stage, const Variant& variant,
+                            const std::function<bool(const VectorForm&)>& preferred = {});
 
 /// The axes that reduce, outermost first.
 std::vector<size_t> reductionOrder(const Program& program, const Stage& stage,

@@ -3,6 +3,8 @@
 #include "codegen/stages/affine.h"
 #include "compiler/ops.h"
 
+#include <set>
+
 // A region, lowered: loops over buffers, with nothing left of the ops or fusions that they came
 // from and nothing yet of any target.
 
@@ -41,6 +43,9 @@ struct Buffer {
   bool packed = false;
   /// A constant with an infinity or a NaN in it, which even a zero cannot cancel.
   bool hasNonFinite = false;
+  /// For a constant that several entries read: how it has been packed so far, in a back end's own
+  /// terms. Packing it in one of these ways adds no copy to the library.
+  std::set<Ints>* packings = nullptr;
 
   static Buffer of(const Type& type);
   int64_t bytes() const { return elements * byteWidth(dtype); }

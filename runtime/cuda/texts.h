@@ -16,6 +16,9 @@ extern const std::string_view cudaExportsText;
 /// These two only where there are states.
 extern const std::string_view cudaStateAccessText;
 extern const std::string_view stateCallsText; ///< runtime/embedded/state_calls.h.
+/// These two only where there are several batch sizes.
+extern const std::string_view batchesText; ///< runtime/embedded/batches.h.
+extern const std::string_view cudaBatchCallsText;
 
 /// The part of `NAME_check.cu` that is the same for every model.
 extern const std::string_view cudaCheckText;

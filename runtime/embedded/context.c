@@ -140,6 +140,17 @@ int graftCall(struct GraftContext* context, int entry, void* const* arguments,
   return strayed ? GRAFT_ERROR_INDEX : GRAFT_SUCCESS;
 }
 
+int graftCallBatch(struct GraftContext* context, size_t count, void* const* arguments) {
+  if (!context || !arguments)
+    return GRAFT_ERROR_NULL_ARGUMENT;
+  const struct GraftBatches* batches = &context->library->batches;
+  void* part[batches->argumentCount];
+  int status = GRAFT_SUCCESS;
+  for (size_t done = 0; done < count && status == GRAFT_SUCCESS;)
+    status = graftCall(context, graftTakePart(batches, count, &done, arguments, part), part, NULL);
+  return status;
+}
+
 int graftCopyWhileIdle(struct GraftContext* context, void* to, const void* from, size_t bytes) {
   if (!acquire(context))
     return GRAFT_ERROR_BUSY;

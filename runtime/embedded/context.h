@@ -20,6 +20,8 @@ void graftDestroy(struct GraftContext* context);
 int graftCall(struct GraftContext* context, int entry, void* const* arguments,
               uint64_t* nanoseconds);
 
+int graftCallBatch(struct GraftContext* context, size_t count, void* const* arguments);
+
 /// Copies to or from a context's states, unless it is running.
 int graftCopyWhileIdle(struct GraftContext* context, void* to, const void* from, size_t bytes);
 char* graftStates(const struct GraftContext* context);

@@ -20,6 +20,11 @@ int NAME_call(struct GraftContext* context, int entry, void* const* arguments) {
   return graftCall(context, entry, arguments, NULL);
 }
 
+// The linker hides this in a library with one batch size.
+int NAME_call_batch(struct GraftContext* context, size_t count, void* const* arguments) {
+  return graftCallBatch(context, count, arguments);
+}
+
 int NAME_profile(struct GraftContext* context, int entry, void* const* arguments,
                  uint64_t* nanoseconds) {
   return nanoseconds ? graftCall(context, entry, arguments, nanoseconds)

@@ -3,6 +3,7 @@
 // What the compiler tells the runtime about a library. Every field but an operand's is as wide as a
 // pointer, and codegen/link/tables.cpp lays them out in this order.
 
+#include "runtime/embedded/batches.h"
 #include "runtime/embedded/state_table.h"
 
 enum GraftInstructionSet { GraftAvx2, GraftAvx512, GraftNeon };
@@ -53,4 +54,5 @@ struct GraftLibrary {
   size_t scratchBytes;
   size_t maxArgumentCount;
   struct GraftStateTable states;
+  struct GraftBatches batches; ///< Empty unless there are several batch sizes.
 };

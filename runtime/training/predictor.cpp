@@ -29,19 +29,26 @@ bool classifies(const Manifest::Entry& entry, const Classifier& classifier) {
 } // namespace
 
 Predictor::Predictor(const LoadedLibrary& library, int threads, const std::string& name)
-    : classifier_(classifierOf(library.manifest(), name)), context_(library, threads) {
+    : classifier_(classifierOf(library.manifest(), name)), context_(library, threads),
+      takesAnyCount_(!library.manifest().batchSizes.empty()) {
   const std::vector<Manifest::Entry>& entries = library.manifest().entries;
   const auto entry = std::ranges::find_if(entries, [&](const Manifest::Entry& candidate) {
     return classifies(candidate, classifier_);
   });
   if (entry == entries.end())
     fail("{} has no entry that fits its recorded labels and picture size", name);
-  entry_ = entry - entries.begin();
-  logits_.resize(entry->outputs[0].bytes / sizeof(float));
+  const std::vector<int64_t>& sizes = library.manifest().batchSizes;
+  entry_ =
+      takesAnyCount_ ? std::ranges::max_element(sizes) - sizes.begin() : entry - entries.begin();
+  logits_.resize(entries.at(entry_).outputs[0].bytes / sizeof(float));
 }
 
-void Predictor::run(std::span<const float> images) {
-  context_.run(entry_, std::array<void*, 2>{const_cast<float*>(images.data()), logits_.data()});
+void Predictor::run(std::span<const float> images, size_t count) {
+  const std::array<void*, 2> arguments{const_cast<float*>(images.data()), logits_.data()};
+  if (takesAnyCount_)
+    context_.runBatch(count, arguments);
+  else
+    context_.run(entry_, arguments);
 }
 
 std::span<const float> Predictor::logits(size_t row) const {

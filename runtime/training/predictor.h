@@ -11,12 +11,12 @@ public:
   Predictor(const LoadedLibrary& library, int threads, const std::string& name);
 
   const Classifier& classifier() const { return classifier_; }
-  /// Its index among the manifest's entries.
+  /// Its index among the manifest's entries: of several batch sizes, the largest's.
   size_t entry() const { return entry_; }
   size_t batch() const { return logits_.size() / classifier_.labels.size(); }
 
-  /// `images` are a whole batch.
-  void run(std::span<const float> images);
+  /// `images` are a whole batch, of which the first `count` matter.
+  void run(std::span<const float> images, size_t count);
   /// Of one picture of the last batch.
   std::span<const float> logits(size_t row) const;
 
@@ -24,6 +24,7 @@ private:
   Classifier classifier_;
   LoadedContext context_;
   size_t entry_;
+  bool takesAnyCount_;
   std::vector<float> logits_;
 };
 

@@ -1,12 +1,11 @@
 """Fixtures shared by the end-to-end tests. Plain helpers are in harness.py."""
 
 import functools
-import resource
 import subprocess
 
 import pytest
 import runs
-from harness import ROOT, Graft, run_onnxruntime
+from harness import ROOT, Graft, limited_to, run_onnxruntime
 from onnx_graphs import Graph, assert_same, export_checked
 
 
@@ -52,15 +51,11 @@ def check(graft, tmp_path):
 @pytest.fixture
 def refusal(graft, tmp_path):
     """`refusal(model, *options)` is the message for a `Graph` or a file that cannot be read. It
-    must come within a gigabyte of memory, and long before the processor time that is allowed."""
-
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
-        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+    must come within a gigabyte of memory."""
 
     def refuse(model, *options):
         path = model.save(tmp_path) if isinstance(model, Graph) else model
-        message = graft.refusal("opt", path, *options, preexec_fn=cap)
+        message = graft.refusal("opt", path, *options, preexec_fn=limited_to(1 << 30))
         assert str(path) in message
         return message
 

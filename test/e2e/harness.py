@@ -2,6 +2,7 @@
 
 import copy
 import os
+import resource
 import subprocess
 import tempfile
 from pathlib import Path
@@ -54,6 +55,16 @@ class Graft:
                 arguments += ["--input", f"{name}={folder}/{index}.npy"]
             self("run", model, *arguments, "-o", folder / "out", *options)
             return {path.stem: np.load(path) for path in (folder / "out").iterdir()}
+
+
+def limited_to(memory_bytes):
+    """A `preexec_fn` that caps a process's memory, and ends it if it hangs at work."""
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
+        resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+
+    return limit
 
 
 def run_onnxruntime(model, inputs):

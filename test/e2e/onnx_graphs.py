@@ -80,6 +80,27 @@ def run_reference(graph):
     return dict(zip(evaluator.output_names, evaluator.run(None, graph.feeds), strict=True))
 
 
+def mixed_network():
+    """From x0 [batch, 3, 4, 4], and x1 [40] for all samples, to [batch, 40]. Its attention has the
+    batch behind the tokens and merged with the heads, as PyTorch's does."""
+    g = Graph()
+
+    def weights(*shape):
+        return g.weights(*shape) / 6
+
+    x = g.feed(g.weights(1, 3, 4, 4), ["batch", 3, 4, 4])
+    maps = g.Relu(g.Conv(x, weights(32, 3, 3, 3), pads=[1] * 4))
+    maps = g.Conv(maps, weights(32, 1, 3, 3), group=32, pads=[1] * 4, strides=[2, 2])
+    tokens = g.Transpose(g.Reshape(maps, [0, 32, 4]), perm=[2, 0, 1])
+    first = g.Expand(weights(1, 1, 32), g.Concat([1], g.Shape(x, end=1), [1], axis=0))
+    tokens = g.MatMul(g.Concat(first, tokens, axis=0), weights(32, 32))
+    heads = g.Transpose(g.Reshape(tokens, [5, -1, 16]), perm=[1, 0, 2])
+    mixed = g.MatMul(g.Softmax(g.MatMul(heads, g.Transpose(heads, perm=[0, 2, 1]))), heads)
+    hidden = g.Tanh(g.Gemm(g.Reshape(mixed, [-1, 160]), weights(24, 160), transB=1))
+    g.Add(g.MatMul(hidden, weights(24, 40)), g.input(40))
+    return g
+
+
 def export_checked(graft, model, path, *options):
     """`graft export`, held to ONNX's strictest check."""
     graft("export", model, "-o", path, *options)

@@ -135,9 +135,9 @@ def test_closed_pipe_is_not_a_signal(graft, scaler):
 
 def test_running_out_of_memory_is_not_a_signal(graft, text_model):
     def limit_memory():
-        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 29, 1 << 29))
 
     model = text_model("""entry "run" {
-        %huge = constant random(1, 0, 1) : f32[40000,40000]
+        %huge = constant random(1, 0, 1) : f32[11000,11000]
         output(%huge) {name = "y"} }""")
     assert "out of memory" in graft.refusal("opt", model, preexec_fn=limit_memory)

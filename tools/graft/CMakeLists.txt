@@ -10,6 +10,7 @@ add_subdirectory(pages)
 
 add_executable(
   graft
+  batches.cpp
   bench.cpp
   classifier_model.cpp
   compile.cpp

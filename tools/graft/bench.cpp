@@ -1,4 +1,6 @@
+#include "runtime/error.h"
 #include "runtime/loader.h"
+#include "tools/graft/batches.h"
 #include "tools/graft/commands.h"
 #include "tools/graft/inputs.h"
 #include "tools/graft/peak.h"
@@ -33,8 +35,10 @@ void addSharesOfPeak(Json& profile, double totalMilliseconds, double peak) {
 
 /// One entry, with random inputs and room for its outputs.
 struct PreparedCall {
-  PreparedCall(const Manifest& manifest, std::string_view name)
-      : index(findEntry(manifest, name)), entry(manifest.entries[index]) {
+  PreparedCall(const Manifest& manifest, std::string_view name, int64_t count = 0)
+      : index(findEntry(manifest, name)),
+        entry(index == anyCountEntry(manifest) ? batchEntry(manifest, count)
+                                               : manifest.entries[index]) {
     // An integer may be an index, and only zero is sure to be in range.
     for (const Array& input : randomInputs(signatureOf(entry), 0))
       if (isFloat(input.dtype()))
@@ -48,7 +52,7 @@ struct PreparedCall {
   }
 
   size_t index;
-  const Manifest::Entry& entry;
+  Manifest::Entry entry;
   std::vector<std::vector<std::byte>> buffers;
   std::vector<void*> arguments;
 };
@@ -58,8 +62,8 @@ class Benchmark {
 public:
   Benchmark(const LoadedLibrary& library, const BenchCommand& command)
       : manifest_(library.manifest()), context_(library, command.threads),
-        seconds_(command.seconds) {
-    calls_.emplace_back(manifest_, command.entry);
+        seconds_(command.seconds), count_(command.count) {
+    calls_.emplace_back(manifest_, command.entry, count_);
     if (command.entry.empty() &&
         std::ranges::count(manifest_.states, sampleCountState, &Manifest::Tensor::name) > 0)
       calls_.emplace_back(manifest_, "apply");
@@ -67,15 +71,18 @@ public:
 
   Json latency() {
     const std::vector<double> times = timeCalls(seconds_, [&] { run(); });
-    return {{"name", manifest_.name},
-            {"entry", calls_.size() > 1 ? "gradients+apply" : calls_.front().entry.name},
-            {"target", manifest_.target},
-            {"variant", context_.variant()},
-            {"threads", context_.threads()},
-            {"runs", times.size()},
-            {"median_ms", quantile(times, 0.5)},
-            {"min_ms", quantile(times, 0)},
-            {"p99_ms", quantile(times, 0.99)}};
+    Json result = {{"name", manifest_.name},
+                   {"entry", calls_.size() > 1 ? "gradients+apply" : calls_.front().entry.name},
+                   {"target", manifest_.target},
+                   {"variant", context_.variant()},
+                   {"threads", context_.threads()},
+                   {"runs", times.size()},
+                   {"median_ms", quantile(times, 0.5)},
+                   {"min_ms", quantile(times, 0)},
+                   {"p99_ms", quantile(times, 0.99)}};
+    if (!manifest_.batchSizes.empty())
+      result["batch"] = count_ > 0 ? count_ : manifest_.batchSizes.at(calls_.front().index);
+    return result;
   }
 
   Json profile() {
@@ -103,7 +110,10 @@ public:
 private:
   void run() {
     for (const PreparedCall& call : calls_)
-      context_.run(call.index, call.arguments);
+      if (count_ > 0)
+        context_.runBatch(count_, call.arguments);
+      else
+        context_.run(call.index, call.arguments);
   }
 
   std::vector<Manifest::Kernel> allKernels() const {
@@ -135,6 +145,7 @@ private:
   const Manifest& manifest_;
   LoadedContext context_;
   double seconds_;
+  int64_t count_;
   std::list<PreparedCall> calls_;
 };
 
@@ -179,21 +190,49 @@ void printLatency(const Json& result) {
                                  ? "with copies to and from the GPU"
                                  : fmt::format("{} {}", number(result, "threads"),
                                                result.at("threads") == 1 ? "thread" : "threads");
+  const std::string batch =
+      result.contains("batch") ? fmt::format(", batch {}", number(result, "batch")) : "";
   print(fmt::format("{}: median {:.3f} ms, minimum {:.3f} ms, p99 {:.3f} ms ({} runs, {}, {})\n",
-                    text(result, "name"), number(result, "median_ms"), number(result, "min_ms"),
-                    number(result, "p99_ms"), number(result, "runs"), text(result, "variant"),
-                    manner));
+                    text(result, "name") + batch, number(result, "median_ms"),
+                    number(result, "min_ms"), number(result, "p99_ms"), number(result, "runs"),
+                    text(result, "variant"), manner));
+}
+
+/// `--count` means the call that takes any count, which has no kernels of its own to profile.
+BenchCommand withCountChecked(BenchCommand command, const Manifest& manifest) {
+  if (command.count == 0 && (manifest.batchSizes.empty() || command.entry != BatchSizes::call))
+    return command;
+  if (manifest.batchSizes.empty())
+    fail("--count needs a library with several batch sizes, as from --dim batch=1,8,32");
+  if (command.count == 0 || command.profile ||
+      (!command.entry.empty() && command.entry != BatchSizes::call))
+    fail("'{}' is timed with --count N, and without --profile or another --entry",
+         BatchSizes::call);
+  command.entry = BatchSizes::call;
+  return command;
+}
+
+Json timeOtherSizes(const LoadedLibrary& library, BenchCommand command) {
+  Json others = Json::array();
+  for (const Manifest::Entry& entry : std::span(library.manifest().entries).subspan(1)) {
+    command.entry = entry.name;
+    others.push_back(Benchmark(library, command).latency());
+  }
+  return others;
 }
 
 } // namespace
 
-void execute(const BenchCommand& command) {
+void execute(const BenchCommand& given) {
   const TemporaryFolder scratch;
-  const LoadedLibrary library(libraryFolder(command.model, scratch, compile));
+  const LoadedLibrary library(libraryFolder(given.model, scratch, compile));
+  const BenchCommand command = withCountChecked(given, library.manifest());
   Benchmark benchmark(library, command);
   Json result = benchmark.latency();
   if (command.profile)
     result.update(benchmark.profile());
+  if (command.entry.empty() && !library.manifest().batchSizes.empty())
+    result["other_batches"] = timeOtherSizes(library, command);
   if (command.json) {
     print(result.dump(2) + "\n");
     return;
@@ -201,6 +240,7 @@ void execute(const BenchCommand& command) {
   if (command.profile)
     printProfile(result);
   printLatency(result);
+  std::ranges::for_each(result.value("other_batches", Json::array()), printLatency);
 }
 
 } // namespace graft

@@ -32,6 +32,7 @@ struct BenchCommand {
   ModelOptions model;
   std::string entry;
   int threads = 1;
+  int64_t count = 0; ///< Of samples, for a library with several batch sizes.
   double seconds = 1;
   bool profile = false;
   bool json = false;

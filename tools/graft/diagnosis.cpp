@@ -1,5 +1,6 @@
 #include "tools/graft/diagnosis.h"
 
+#include "compiler/batch_sizes.h"
 #include "runtime/error.h"
 
 #include <algorithm>
@@ -53,6 +54,7 @@ Graph cutAt(const Graph& graph, const Value* value) {
 
 /// What compiled code gives when `cut` stands in for the entry of the last call.
 Array compiledValue(Module module, Calls calls, Graph cut, const Compiled& compiled) {
+  module.metadata.erase(std::string(BatchSizes::metadataKey));
   // Earlier calls matter only for the state that they leave.
   if (!writesState(module)) {
     module.entries.clear();

@@ -65,12 +65,14 @@ static void release(struct Buffer buffer, struct Placement placement) {
 static void makeCall(const struct DrivenLibrary* library, void* context, struct Placement placement,
                      FILE* requests, FILE* replies) {
   const uint64_t entry = readNumber(requests);
+  const uint64_t samples = readNumber(requests);
   const uint64_t inputs = readNumber(requests);
   const uint64_t count = inputs + readNumber(requests);
   struct Buffer buffers[count + 1];
   void* arguments[count + 1];
+  uint64_t sizes[count + 1];
   for (uint64_t i = 0; i < count; ++i) {
-    const uint64_t bytes = readNumber(requests);
+    const uint64_t bytes = sizes[i] = readNumber(requests);
     buffers[i] = allocate(bytes, readNumber(requests), placement);
     arguments[i] = buffers[i].data;
     if (i < inputs) {
@@ -78,7 +80,7 @@ static void makeCall(const struct DrivenLibrary* library, void* context, struct 
       mprotect(buffers[i].pages, buffers[i].span, PROT_READ);
     }
   }
-  library->run(context, entry, arguments, count);
+  library->run(context, &(struct DrivenCall){entry, samples, inputs, count, arguments, sizes});
   for (uint64_t i = 0; i < count; ++i) {
     if (i >= inputs)
       fwrite(buffers[i].data, 1, buffers[i].bytes, replies);

@@ -9,11 +9,19 @@
 extern "C" {
 #endif
 
+struct DrivenCall {
+  uint64_t entry;   ///< One past the last stands for the call that takes any count.
+  uint64_t samples; ///< That count.
+  uint64_t inputCount, argumentCount;
+  void* const* arguments;
+  const uint64_t* bytes; ///< Of each argument.
+};
+
 /// A function that fails does not return: it throws, or ends the process with a message.
 struct DrivenLibrary {
   void* self;
   void* (*create)(void* self, int threads);
-  void (*run)(void* context, uint64_t entry, void* const* arguments, uint64_t count);
+  void (*run)(void* context, const struct DrivenCall* call);
   void (*destroy)(void* context);
 };
 
@@ -21,7 +29,7 @@ struct DrivenLibrary {
 /// a `uint64_t`:
 ///   requests = count, session...
 ///   session  = threads, count, call...
-///   call     = entry, input count, output count, argument...
+///   call     = entry, samples, input count, output count, argument...
 ///   argument = byte count, element width, and for an input its bytes
 void driveLibrary(const struct DrivenLibrary* library, const char* requestFile,
                   const char* replyFile);

@@ -4,6 +4,7 @@
 #include "codegen/link/process.h"
 #include "driver_text.h"
 #include "runtime/files.h"
+#include "tools/graft/batches.h"
 
 #include <fmt/core.h>
 
@@ -33,7 +34,8 @@ static void *create(void *self, int threads) {{
   check({name}_create(&context, threads, NULL));
   return context;
 }}
-{helpers}static void run(void *context, uint64_t entry, void *const *arguments, uint64_t count) {{
+{helpers}static void run(void *context, const struct DrivenCall *call) {{
+  void *const *arguments = call->arguments;
 {calls}}}
 static void destroy(void *context) {{ {name}_destroy(context); }}
 
@@ -47,8 +49,10 @@ int main(int argc, char **argv) {{
 /// the kernels. So every other context gets device buffers that are placed like the host's.
 constexpr std::string_view deviceCallText = R"(#include <cuda_runtime_api.h>
 static void checkCuda(cudaError_t error) {{ check(error ? {name}_ERROR_CUDA + error : 0); }}
-static void runOnDevice(void *context, int entry, void *const *arguments, int inputs, int count,
-                        const size_t *bytes) {{
+static void runOnDevice(void *context, const struct DrivenCall *call) {{
+  void *const *arguments = call->arguments;
+  const uint64_t *bytes = call->bytes;
+  const int count = call->argumentCount;
   void *allocations[count + 1], *placed[count + 1];
   for (int i = 0; i < count; ++i) {{
     const size_t offset = (uintptr_t)arguments[i] % 256;
@@ -56,39 +60,40 @@ static void runOnDevice(void *context, int entry, void *const *arguments, int in
     placed[i] = (char *)allocations[i] + offset;
     checkCuda(cudaMemcpy(placed[i], arguments[i], bytes[i], cudaMemcpyHostToDevice));
   }}
-  check({name}_call_device(context, entry, placed, NULL));
-  for (int i = inputs; i < count; ++i)
+{batchCall}  check({name}_call_device(context, call->entry, placed, NULL));
+  for (int i = call->inputCount; i < count; ++i)
     checkCuda(cudaMemcpy(arguments[i], placed[i], bytes[i], cudaMemcpyDeviceToHost));
   for (int i = 0; i < count; ++i)
     checkCuda(cudaFree(allocations[i]));
 }}
 )";
 
-std::string generateDeviceCall(const Manifest::Entry& entry, size_t index) {
-  std::string bytes;
-  for (const auto* tensors : {&entry.inputs, &entry.outputs})
-    for (const Manifest::Tensor& tensor : *tensors)
-      bytes += fmt::format("{}, ", tensor.bytes);
-  return fmt::format("  if (entry == {0} && contexts % 2 == 0)\n"
-                     "    runOnDevice(context, {0}, arguments, {1}, count, (size_t[]){{{2}0}});\n"
-                     "  else",
-                     index, entry.inputs.size(), bytes);
+/// Through the entry's own call, so that its prototype is tried too.
+std::string generateCall(const Manifest& manifest, const Manifest::Entry& entry, size_t index) {
+  std::string arguments = index == anyCountEntry(manifest) ? ", call->samples" : "";
+  for (size_t i = 0; i < entry.inputs.size() + entry.outputs.size(); ++i)
+    arguments += fmt::format(", arguments[{}]", i);
+  return fmt::format("  if (call->entry == {}) check({}_{}(context{}));\n", index, manifest.name,
+                     entry.name, arguments);
 }
 
 std::string generateMain(const Manifest& manifest) {
   const bool isCuda = manifest.architecture == Manifest::cuda;
-  std::string calls;
-  for (size_t index = 0; index < manifest.entries.size(); ++index) {
-    const Manifest::Entry& entry = manifest.entries[index];
-    std::string arguments;
-    for (size_t i = 0; i < entry.inputs.size() + entry.outputs.size(); ++i)
-      arguments += fmt::format(", arguments[{}]", i);
-    if (isCuda)
-      calls += generateDeviceCall(entry, index);
-    calls += fmt::format("  if (entry == {0}) check({1}_{2}(context{3}));\n", index, manifest.name,
-                         entry.name, arguments);
+  std::string calls, batchCall;
+  if (isCuda)
+    calls = "  if (contexts % 2 == 0) { runOnDevice(context, call); return; }\n";
+  for (size_t index = 0; index < manifest.entries.size(); ++index)
+    calls += generateCall(manifest, manifest.entries[index], index);
+  if (!manifest.batchSizes.empty()) {
+    calls += generateCall(manifest, batchEntry(manifest, 1), anyCountEntry(manifest));
+    batchCall =
+        fmt::format("  if (call->entry == {})\n"
+                    "    check({}_call_batch_device(context, call->samples, placed, NULL));\n"
+                    "  else",
+                    anyCountEntry(manifest), manifest.name);
   }
-  const std::string helpers = fmt::format(deviceCallText, fmt::arg("name", manifest.name));
+  const std::string helpers = fmt::format(deviceCallText, fmt::arg("name", manifest.name),
+                                          fmt::arg("batchCall", batchCall));
   return fmt::format(mainText, fmt::arg("name", manifest.name), fmt::arg("calls", calls),
                      fmt::arg("helpers", isCuda ? helpers : ""));
 }

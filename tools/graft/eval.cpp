@@ -89,7 +89,8 @@ Cost measureCost(const LoadedLibrary& library, const std::string& name) {
   cost.multiplyAdds /= static_cast<int64_t>(cost.batch);
   const std::vector<float> images(cost.batch * valueCount(predictor.classifier().preprocessing),
                                   0.5F);
-  cost.milliseconds = quantile(timeCalls(secondsOfTiming, [&] { predictor.run(images); }), 0.5);
+  cost.milliseconds =
+      quantile(timeCalls(secondsOfTiming, [&] { predictor.run(images, cost.batch); }), 0.5);
   return cost;
 }
 

@@ -94,18 +94,26 @@ Signature signatureOf(const Manifest::Entry& entry) {
 }
 
 Arrays readInputs(const Signature& signature, const std::vector<std::string>& options,
-                  const Arrays& defaults) {
+                  const Arrays& defaults, const Ints& sampleBytes) {
   const std::vector<std::string> files = assignFiles(signature, options);
   Arrays arrays;
+  std::optional<int64_t> samples;
   for (size_t i = 0; i < files.size(); ++i) {
-    const op::Input& input = signature[i];
-    if (!files[i].empty())
-      arrays.push_back(fitElements(fitShape(readNpy(files[i]), input, files[i]), input, files[i]));
-    else if (!defaults.empty())
+    op::Input input = signature[i];
+    if (files[i].empty()) {
+      if (defaults.empty())
+        fail("input '{0}' {1} is missing; add --input {0}=FILE.npy", input.name,
+             toString(input.type));
       arrays.push_back(defaults[i]);
-    else
-      fail("input '{0}' {1} is missing; add --input {0}=FILE.npy", input.name,
-           toString(input.type));
+      continue;
+    }
+    const Array array = readNpy(files[i]);
+    if (Shape& shape = input.type.shape; !sampleBytes.empty() && sampleBytes[i] != 0) {
+      samples = samples.value_or(
+          array.shape().size() == shape.size() ? ceilDiv(array.shape()[0], shape[0]) : 1);
+      shape[0] *= *samples;
+    }
+    arrays.push_back(fitElements(fitShape(array, input, files[i]), input, files[i]));
   }
   return arrays;
 }

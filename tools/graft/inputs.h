@@ -9,8 +9,9 @@ Type typeOf(const Manifest::Tensor& tensor);
 Signature signatureOf(const Manifest::Entry& entry);
 
 /// Reads `--input [NAME=]FILE.npy` options. Those with no name fill the remaining inputs in order.
-/// An input that is not given comes from `defaults`, or is refused if there are none.
+/// An input that is not given comes from `defaults`, or is refused if there are none. Given
+/// `sampleBytes`, the signature is that of one sample, and the files may hold any number.
 Arrays readInputs(const Signature& signature, const std::vector<std::string>& options,
-                  const Arrays& defaults = {});
+                  const Arrays& defaults = {}, const Ints& sampleBytes = {});
 
 } // namespace graft

@@ -2,6 +2,7 @@
 
 #include "runtime/error.h"
 #include "runtime/training/data/batches.h"
+#include "tools/graft/batches.h"
 #include "tools/graft/classifier_model.h"
 #include "tools/graft/decoding.h"
 
@@ -26,7 +27,7 @@ LoadedLibrary loadPredictorLibrary(const ModelOptions& model) {
     return LoadedLibrary(model.source);
   }
   const CompileOptions options = optionsToRunHere(model);
-  return compileAndLoad(loadTrained(model), options);
+  return compileAndLoad(loadEachBatchSize(model, loadTrained), options);
 }
 
 DataSet findDataFor(const Classifier& classifier, const std::filesystem::path& source,
@@ -44,7 +45,7 @@ void predictAll(Predictor& predictor, const DataSet& data, int threads,
   batches.start(planEvaluation(samples, {.size = predictor.batch()}));
   const size_t classes = data.classes.size();
   while (const Batch* batch = batches.next()) {
-    predictor.run(batch->image);
+    predictor.run(batch->image, batch->samples.size());
     for (size_t row = 0; row < batch->samples.size(); ++row)
       take(batch->samples[row], predictor.logits(row),
            std::span(batch->targets).subspan(row * classes, classes));

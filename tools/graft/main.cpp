@@ -84,6 +84,9 @@ void define(CLI::App& app, BenchCommand& command) {
   parser.add_option("--seconds", command.seconds, "How long to measure for")
       ->check(between(0, 3600))
       ->capture_default_str();
+  parser.add_option("--count", command.count, "Time so many samples, given several batch sizes")
+      ->check(between(1, 1e6))
+      ->type_name("N");
   parser.add_flag("--profile", command.profile, "Time each kernel too");
   parser.add_flag("--json", command.json, "Print JSON");
   addLibraryOptions(parser, command.entry, command.threads);

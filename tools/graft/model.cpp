@@ -9,13 +9,13 @@
 #include "runtime/error.h"
 #include "runtime/foreign_files.h"
 #include "runtime/training/run_folder.h"
+#include "tools/graft/batches.h"
 #include "tools/graft/training_models.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 namespace graft {
 namespace {
@@ -33,8 +33,13 @@ std::string nameOf(const ModelSource& model) {
 
 Module loadFile(const ModelSource& model) {
   const ModelFile file = openModelFile(model);
-  if (!file.text)
-    return importOnnx(file.path, parseDims(model.dims), note);
+  if (!file.text) {
+    Dims dims = parseDims(model.dims);
+    // Whoever trained a run never chose to leave its batch open, and needs no note on that.
+    if (training::runOf(model.source))
+      dims.emplace("batch", 1);
+    return importOnnx(file.path, dims, note);
+  }
   if (!model.dims.empty())
     fail("--dim is for built-ins and ONNX files; the shapes in {} are fixed", nameOf(model));
   return parseTextModel(model, *file.text);
@@ -46,6 +51,16 @@ Module loadDescribed(const ModelSource& source) {
   model.described(source);
   model.record();
   return model.module;
+}
+
+Module loadForInference(const ModelOptions& options) {
+  if (!options.description.isEmpty())
+    return loadDescribed(options);
+  Module module = isBuiltin(options.source) ? buildBuiltin(options.source, parseDims(options.dims))
+                                            : loadFile(options);
+  if (!options.weights.empty())
+    loadWeights(module, options.weights);
+  return module;
 }
 
 std::string defaultName(const std::string& source) {
@@ -72,23 +87,6 @@ bool isUntrained(const ModelSource& model) {
 
 bool isLibraryFolder(const std::string& source) {
   return fileType(source) == fs::file_type::directory && !training::isRun(source);
-}
-
-Dims parseDims(const std::vector<std::string>& settings) {
-  Dims dims;
-  for (const std::string& setting : settings) {
-    const size_t equals = setting.rfind('=');
-    const char* end = setting.data() + setting.size();
-    int64_t size = 0;
-    if (equals == std::string::npos || equals == 0 ||
-        std::from_chars(setting.data() + equals + 1, end, size).ptr != end || size < 1 ||
-        size > maxElements)
-      fail("--dim {}: write SYMBOL=N with N from 1 to {}, as in --dim batch=4", setting,
-           maxElements);
-    if (!dims.emplace(setting.substr(0, equals), size).second)
-      fail("--dim {}: '{}' is given twice", setting, setting.substr(0, equals));
-  }
-  return dims;
 }
 
 ModelFile openModelFile(const ModelSource& model) {
@@ -135,13 +133,7 @@ Module loadModel(const ModelOptions& options) {
                      training::isRun(options.source)
                          ? fmt::format(", and ./{} is the run of that name", options.source)
                          : ""));
-  if (!options.description.isEmpty())
-    return loadDescribed(options);
-  Module module = isBuiltin(options.source) ? buildBuiltin(options.source, parseDims(options.dims))
-                                            : loadFile(options);
-  if (!options.weights.empty())
-    loadWeights(module, options.weights);
-  return module;
+  return loadEachBatchSize(options, loadForInference);
 }
 
 CompileOptions compileOptions(const ModelOptions& options) {
@@ -176,7 +168,8 @@ CompileOptions optionsToRunHere(const ModelOptions& options) {
 
 LoadedLibrary compileAndLoad(Module module, const CompileOptions& options) {
   const TemporaryFolder folder;
-  writeLibrary(compileToImage(std::move(module), options), folder.path());
+  LibraryImage image = compileToImage(std::move(module), options);
+  writeLibrary(std::move(image), folder.path());
   return LoadedLibrary(folder.path());
 }
 

@@ -16,7 +16,7 @@ inline const std::map<std::string, DType> precisions = {
 /// A model, and the options that say how to read it. Empty means not given.
 struct ModelSource {
   std::string source;
-  std::vector<std::string> dims; ///< Each is `SYMBOL=N`.
+  std::vector<std::string> dims; ///< As `parseDimSetting` takes them.
   std::string weights;
   Description description;
 };
@@ -49,7 +49,6 @@ bool isBuiltin(const std::string& source);
 bool isUntrained(const ModelSource& model);
 /// A folder that `compile` wrote, if it is anything that Graft wrote.
 bool isLibraryFolder(const std::string& source);
-Dims parseDims(const std::vector<std::string>& settings);
 
 struct ModelFile {
   std::filesystem::path path;
@@ -60,7 +59,7 @@ struct ModelFile {
 ModelFile openModelFile(const ModelSource& model);
 Module parseTextModel(const ModelSource& model, const std::string& text);
 
-/// With `--mode training`, its training module.
+/// With `--mode training`, its training module. With several batch sizes, an entry for each.
 Module loadModel(const ModelOptions& options);
 /// Refuses a bad name or target, so call it before any slow work.
 CompileOptions compileOptions(const ModelOptions& options);

@@ -41,7 +41,10 @@ void addModel(CLI::App& parser, ModelSource& model) {
           fmt::format("An .onnx file, a text IR file (.graft), a run's folder, or one of {}",
                       fmt::join(builtinNames(), ", ")))
       ->required();
-  parser.add_option("--dim", model.dims, "The size of a symbolic dimension; repeatable")
+  parser
+      .add_option("--dim", model.dims,
+                  "The size of a symbolic dimension; repeatable. The batch may have several, as in "
+                  "batch=1,8,32")
       ->allow_extra_args(false)
       ->type_name("SYMBOL=N");
   parser.add_option("--weights", model.weights, "Trained weights for a built-in or text IR")

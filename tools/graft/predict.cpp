@@ -55,7 +55,7 @@ void predictWith(const ModelOptions& model, const PredictCommand& command, Predi
       } catch (const Error& error) {
         predictions.addFault(error.what());
       }
-    predictor.run(images);
+    predictor.run(images, batch.size());
     for (size_t row = 0; row < batch.size(); ++row)
       predictions.add(batch[row], model.source, classifier, predictor.logits(row));
     if (isLast)

@@ -1,4 +1,5 @@
 #include "runtime/error.h"
+#include "tools/graft/batches.h"
 #include "tools/graft/commands.h"
 #include "tools/graft/inputs.h"
 #include "tools/graft/npy.h"
@@ -29,9 +30,14 @@ std::string fileNameFor(std::string name, std::set<std::string>& taken) {
 void execute(const RunCommand& command) {
   const TemporaryFolder scratch;
   const Runner runner(libraryFolder(command.model, scratch, compileForRunner), command.emulator);
-  const size_t index = findEntry(runner.manifest(), command.entry);
-  const Manifest::Entry& entry = runner.manifest().entries[index];
-  const Call call{index, readInputs(signatureOf(entry), command.inputs)};
+  const Manifest& manifest = runner.manifest();
+  const size_t index = command.entry.empty() && !manifest.batchSizes.empty()
+                           ? anyCountEntry(manifest)
+                           : findEntry(manifest, command.entry);
+  const bool takesAnyCount = index == anyCountEntry(manifest);
+  const Manifest::Entry entry = takesAnyCount ? batchEntry(manifest, 1) : manifest.entries[index];
+  const Call call{index, readInputs(signatureOf(entry), command.inputs, {},
+                                    takesAnyCount ? manifest.sampleBytes : Ints{})};
   const Arrays outputs = runner.run({{command.threads, {call}}})[0][0];
 
   std::error_code error;

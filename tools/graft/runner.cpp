@@ -5,6 +5,7 @@
 #include "codegen/link/process.h"
 #include "runtime/error.h"
 #include "runtime/files.h"
+#include "tools/graft/batches.h"
 #include "tools/graft/driver.h"
 #include "tools/graft/driver_program.h"
 #include "tools/graft/inputs.h"
@@ -24,6 +25,16 @@ bool canLoad(const Manifest& manifest, const fs::path& folder) {
   return !chosenNvcc() && fs::exists(folder / fmt::format("lib{}.so", manifest.name), ignored);
 }
 
+int64_t samplesOf(const Manifest& manifest, const Call& call) {
+  return call.entry == anyCountEntry(manifest) ? countSamples(call.inputs, manifest.sampleBytes)
+                                               : 0;
+}
+
+Manifest::Entry entryOf(const Manifest& manifest, const Call& call) {
+  return call.entry == anyCountEntry(manifest) ? batchEntry(manifest, samplesOf(manifest, call))
+                                               : manifest.entries.at(call.entry);
+}
+
 std::string encodeRequests(const Manifest& manifest, const std::vector<Session>& sessions) {
   std::string bytes;
   const auto put = [&](auto... numbers) {
@@ -34,8 +45,8 @@ std::string encodeRequests(const Manifest& manifest, const std::vector<Session>&
   for (const Session& session : sessions) {
     put(session.threads, session.calls.size());
     for (const Call& call : session.calls) {
-      const Manifest::Entry& entry = manifest.entries.at(call.entry);
-      put(call.entry, call.inputs.size(), entry.outputs.size());
+      const Manifest::Entry entry = entryOf(manifest, call);
+      put(call.entry, samplesOf(manifest, call), call.inputs.size(), entry.outputs.size());
       for (const Array& input : call.inputs) {
         put(input.bytes().size(), byteWidth(input.dtype()));
         bytes.append(reinterpret_cast<const char*>(input.bytes().data()), input.bytes().size());
@@ -60,18 +71,30 @@ Arrays takeOutputs(const Manifest::Entry& entry, std::span<const std::byte>& rep
   return outputs;
 }
 
+struct NativeContext {
+  LoadedContext context;
+  size_t anyCount;
+
+  void run(const DrivenCall& call) {
+    const std::span arguments(call.arguments, call.argumentCount);
+    if (call.entry == anyCount)
+      context.runBatch(call.samples, arguments);
+    else
+      context.run(call.entry, arguments);
+  }
+};
+
 void driveNatively(LoadedLibrary loaded, const fs::path& requests, const fs::path& replies) {
   runInChild("the compiled library", [&] {
     const DrivenLibrary library{
         .self = &loaded,
         .create = [](void* self, int threads) -> void* {
-          return new LoadedContext(*static_cast<LoadedLibrary*>(self), threads);
+          const auto& owner = *static_cast<LoadedLibrary*>(self);
+          return new NativeContext{{owner, threads}, anyCountEntry(owner.manifest())};
         },
-        .run =
-            [](void* context, uint64_t entry, void* const* arguments, uint64_t count) {
-              static_cast<LoadedContext*>(context)->run(entry, {arguments, count});
-            },
-        .destroy = [](void* context) { delete static_cast<LoadedContext*>(context); }};
+        .run = [](void* context,
+                  const DrivenCall* call) { static_cast<NativeContext*>(context)->run(*call); },
+        .destroy = [](void* context) { delete static_cast<NativeContext*>(context); }};
     driveLibrary(&library, requests.c_str(), replies.c_str());
   });
 }
@@ -85,15 +108,17 @@ size_t findEntry(const Manifest& manifest, std::string_view name) {
       return passed.size();
     passed.emplace_back(entry.name);
   }
+  if (!manifest.batchSizes.empty() && name == passed.emplace_back(BatchSizes::call))
+    return anyCountEntry(manifest);
   fail("--entry {}: the model's entries are {}", name, fmt::join(passed, ", "));
 }
 
-void compileForRunner(const Module& module, const fs::path& folder, const CompileOptions& options) {
-  const LibraryImage image = compileToImage(module, options);
+void compileForRunner(Module module, const fs::path& folder, const CompileOptions& options) {
+  LibraryImage image = compileToImage(std::move(module), options);
   if (image.target.architecture == Architecture::Cuda)
     writeCudaSources(image, folder);
   else
-    writeLibrary(image, folder);
+    writeLibrary(std::move(image), folder);
 }
 
 Runner::Runner(fs::path folder, std::string emulator)
@@ -118,7 +143,7 @@ std::vector<Results> Runner::run(const std::vector<Session>& sessions) const {
   for (const Session& session : sessions) {
     results.emplace_back();
     for (const Call& call : session.calls)
-      results.back().push_back(takeOutputs(manifest_.entries[call.entry], rest));
+      results.back().push_back(takeOutputs(entryOf(manifest_, call), rest));
   }
   return results;
 }

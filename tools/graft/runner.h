@@ -14,11 +14,11 @@ struct Session {
   Calls calls;
 };
 
-/// Where the entry that `--entry` names is. With no name, the first.
+/// Where the entry that `--entry` names is. With no name, the first. It may be `anyCountEntry`.
 size_t findEntry(const Manifest& manifest, std::string_view name);
 
 /// As `compile`, but for CUDA only the sources, which a `Runner` builds into its own program.
-void compileForRunner(const Module& module, const std::filesystem::path& folder,
+void compileForRunner(Module module, const std::filesystem::path& folder,
                       const CompileOptions& options);
 
 /// Runs a compiled library in a child process, with guard pages round its arguments. One for

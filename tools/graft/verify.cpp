@@ -1,10 +1,12 @@
 #include "runtime/error.h"
+#include "tools/graft/batches.h"
 #include "tools/graft/commands.h"
 #include "tools/graft/diagnosis.h"
 #include "tools/graft/inputs.h"
 #include "tools/graft/runner.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace graft {
 namespace {
@@ -21,7 +23,12 @@ public:
   explicit Verification(const VerifyCommand& command)
       : command_(command), options_(compileOptions(command.model)),
         tolerance_(command.tolerance.value_or(defaultTolerance(options_.precision))),
-        module_(loadDifferentiated(command.model)), calls_(randomCalls(module_, 0)) {
+        module_(loadDifferentiated(command.model)), batches_(batchSizesOf(module_)),
+        calls_(randomCalls(module_, 0)) {
+    if (batches_) {
+      shareOutSamples(*batches_);
+      return;
+    }
     for (Call& call : calls_)
       if (call.entry == 0)
         call.inputs = readInputs(signatureOf(module_.main()), command.inputs, call.inputs);
@@ -35,7 +42,9 @@ public:
       sessions.push_back({1, others});
     else
       sessions[1].calls.insert(sessions[1].calls.begin(), others.begin(), others.end());
-    const std::vector<Results> results = compileAndRun(module_, sessions);
+    const TemporaryFolder folder;
+    const Runner runner = compileInto(folder, module_);
+    const std::vector<Results> results = runner.run(sessions);
     const Results& actual = results[0];
     const Results repeated(results[1].end() - std::ssize(calls_), results[1].end());
     const Results ofOthers(results.back().begin(), results.back().begin() + std::ssize(others));
@@ -43,20 +52,63 @@ public:
     requireFinite(actual, expected);
     requireClose(actual, expected);
     requireRepeatable(actual, repeated);
+    if (batches_)
+      requireAnyCountAgrees(runner, *batches_);
     warnIfConstant(actual, ofOthers);
     for (size_t call = 0; call < expected.size(); ++call)
       for (size_t output = 0; output < expected[call].size(); ++output)
         print(fmt::format("{} matches the reference on {}: relative error {:.2g}\n",
                           describe(module_, calls_, {call, output}), options_.target,
                           relativeError(actual[call][output], expected[call][output])));
+    if (batches_)
+      print(fmt::format("'{}' gives each of {} samples what it gets alone\n", BatchSizes::call,
+                        countSamples(samples_, batches_->sampleBytes)));
   }
 
 private:
-  std::vector<Results> compileAndRun(const Module& module,
-                                     const std::vector<Session>& sessions) const {
-    const TemporaryFolder folder;
+  /// Every entry gets the first of a number of samples that takes them all.
+  void shareOutSamples(const BatchSizes& batches) {
+    const Ints& bytes = batches.sampleBytes;
+    const Signature one = signatureOf(entryAt(module_, batches.entryOfOne()).graph);
+    const int64_t total = std::reduce(batches.sizes.begin(), batches.sizes.end());
+    Signature all = one;
+    for (size_t input = 0; input < all.size(); ++input)
+      if (bytes[input] != 0)
+        all[input].type.shape[0] *= total;
+    const Arrays given = readInputs(one, command_.inputs, randomInputs(all, 0), bytes);
+    samples_ = takeSamples(given, bytes, 0, std::max(total, countSamples(given, bytes)));
+    for (Call& call : calls_)
+      call.inputs = takeSamples(samples_, bytes, 0, batches.sizes[call.entry]);
+  }
+
+  Runner compileInto(const TemporaryFolder& folder, const Module& module) const {
     compileForRunner(module, folder.path(), options_);
-    return Runner(folder.path(), command_.emulator).run(sessions);
+    return {folder.path(), command_.emulator};
+  }
+
+  void requireAnyCountAgrees(const Runner& runner, const BatchSizes& batches) const {
+    const Call whole{anyCountEntry(runner.manifest()), samples_};
+    const int64_t count = countSamples(samples_, batches.sampleBytes);
+    Calls singles;
+    for (int64_t sample = 0; sample < count; ++sample)
+      singles.push_back(
+          {batches.entryOfOne(), takeSamples(samples_, batches.sampleBytes, sample, 1)});
+    const std::vector<Results> results =
+        runner.run({{1, {whole}}, {command_.threads, {whole}}, {1, singles}});
+    if (results[0] != results[1])
+      fail("'{}' is not the same bytes in a second context; this is a bug in Graft",
+           BatchSizes::call);
+    for (size_t output = 0; output < results[0][0].size(); ++output) {
+      const Array& together = results[0][0][output];
+      std::vector<std::byte> alone;
+      for (const Arrays& outputs : results[2])
+        std::ranges::copy(outputs[output].bytes(), std::back_inserter(alone));
+      // Each of the two may be a tolerance from the truth.
+      if (const double error = relativeError(together, {together.dtype(), together.shape(), alone});
+          error > 2 * tolerance_)
+        fail("output '{}' of '{}' differs by {:.2g} from what its {} samples give alone",
+             runner.manifest().entries[0].outputs[output].name, BatchSizes::call, error, count);
+    }
   }
 
   void requireFinite(const Results& actual, const Results& expected) const {
@@ -79,7 +131,8 @@ private:
                           relativeError(got, expected[place->call][place->output]), tolerance_)
             : "is not finite, though the reference is";
     const Compiled compiled = [&](const Module& module, const Calls& calls) {
-      return compileAndRun(module, {{1, calls}}).front();
+      const TemporaryFolder folder;
+      return compileInto(folder, module).run({{1, calls}}).front();
     };
     fail("{} {}; the first tensor that parts is {}", describe(module_, calls_, *place), problem,
          findFirstMismatch(module_, calls_, *place, tolerance_, compiled));
@@ -104,7 +157,9 @@ private:
   CompileOptions options_;
   double tolerance_;
   Module module_;
+  std::optional<BatchSizes> batches_;
   Calls calls_;
+  Arrays samples_; ///< For the call that takes any count.
 };
 
 } // namespace

@@ -70,7 +70,7 @@ TEST_F(Output, LeavesNothingWhenAWriteFails) {
 TEST_F(Output, RefusesWhenTheLinkerWouldRunOutOfRoom) {
   LibraryImage image = smallHostImage("net");
   image.weights.resize(1 << 20, std::byte{1});
-  FileSizeLimit limit((1 << 20) + (8 << 10)); // Each input fits, but not their sum.
+  FileSizeLimit limit((1 << 20) + (128 << 10)); // The input fits, but not the linker's slack.
   EXPECT_THAT([&] { writeLibrary(image, folder); }, refusesWith("output: File too large"));
 }
 
