@@ -7,6 +7,8 @@ foreach(list_file IN LISTS unit_tests)
   add_subdirectory("${folder}")
 endforeach()
 
+add_subdirectory(fuzz)
+
 cmake_path(GET GRAFT_PYTHON PARENT_PATH python_tools)
 add_test(
   NAME lit
