@@ -11,6 +11,12 @@ int callInParts(NAME_context* context, size_t count, void* const* arguments, con
   return status;
 }
 
+bool isCapturing(void* stream) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  cudaStreamIsCapturing(static_cast<cudaStream_t>(stream), &capture);
+  return capture != cudaStreamCaptureStatusNone;
+}
+
 } // namespace
 
 GRAFT_EXPORT int NAME_call_batch(NAME_context* context, size_t count, void* const* arguments) {
@@ -21,7 +27,12 @@ GRAFT_EXPORT int NAME_call_batch(NAME_context* context, size_t count, void* cons
 
 GRAFT_EXPORT int NAME_call_batch_device(NAME_context* context, size_t count, void* const* arguments,
                                         void* stream) {
+  bool isUnchecked = false;
   return callInParts(context, count, arguments, [&](int entry, void** part) {
+    // Each part replaces the last one's verdict on its indices, so that is read first.
+    if (const int status = isUnchecked ? host::indexStatus(context) : 0)
+      return status;
+    isUnchecked = host::entries[entry].indexFault >= 0 && !isCapturing(stream);
     return host::callOnDevice(context, entry, part, stream);
   });
 }

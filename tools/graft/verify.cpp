@@ -71,11 +71,8 @@ private:
     const Ints& bytes = batches.sampleBytes;
     const Signature one = signatureOf(entryAt(module_, batches.entryOfOne()).graph);
     const int64_t total = std::reduce(batches.sizes.begin(), batches.sizes.end());
-    Signature all = one;
-    for (size_t input = 0; input < all.size(); ++input)
-      if (bytes[input] != 0)
-        all[input].type.shape[0] *= total;
-    const Arrays given = readInputs(one, command_.inputs, randomInputs(all, 0), bytes);
+    const Arrays& random = calls_[batches.largestFirst().front()].inputs;
+    const Arrays given = readInputs(one, command_.inputs, random, bytes);
     samples_ = takeSamples(given, bytes, 0, std::max(total, countSamples(given, bytes)));
     for (Call& call : calls_)
       call.inputs = takeSamples(samples_, bytes, 0, batches.sizes[call.entry]);
