@@ -20,13 +20,16 @@ graft_library(
   einsum.cpp
   elementwise.cpp
   fourier.cpp
+  indexing.cpp
   layer_names.cpp
   layers.cpp
   mathematics.cpp
   onnx/call.cpp
   onnx/element_types.cpp
   onnx/export.cpp
+  onnx/export_draft.cpp
   onnx/export_lowering.cpp
+  onnx/export_spelling.cpp
   onnx/functions.cpp
   onnx/import.cpp
   onnx/input_shapes.cpp
@@ -41,24 +44,33 @@ graft_library(
   onnx/ops/constants.cpp
   onnx/ops/control.cpp
   onnx/ops/elementwise.cpp
+  onnx/ops/indexing.cpp
+  onnx/ops/losses.cpp
   onnx/ops/ngrams.cpp
   onnx/ops/norms.cpp
+  onnx/ops/ordered.cpp
   onnx/ops/positions.cpp
   onnx/ops/products.cpp
   onnx/ops/quantised.cpp
   onnx/ops/recurrent.cpp
   onnx/ops/reductions.cpp
   onnx/ops/resize.cpp
+  onnx/ops/rotary.cpp
+  onnx/ops/sampling.cpp
   onnx/ops/signals.cpp
+  onnx/ops/unpooling.cpp
   onnx/ops/views.cpp
   onnx/ops/windows.cpp
   onnx/trainable.cpp
   rebatch.cpp
   reductions.cpp
   resize.cpp
+  running.cpp
   sample_tracking.cpp
+  sampling.cpp
   several_batches.cpp
   submodel.cpp
+  top_k.cpp
   training.cpp
   views.cpp
   weights.cpp

@@ -14,6 +14,7 @@ Tensor reduce(op::Combiner combiner, const Tensor& x, const Ints& axes) {
 } // namespace
 
 Tensor sum(const Tensor& x, const Ints& axes) { return reduce(op::Combiner::Sum, x, axes); }
+Tensor product(const Tensor& x, const Ints& axes) { return reduce(op::Combiner::Product, x, axes); }
 Tensor largest(const Tensor& x, const Ints& axes) { return reduce(op::Combiner::Max, x, axes); }
 Tensor smallest(const Tensor& x, const Ints& axes) { return reduce(op::Combiner::Min, x, axes); }
 
@@ -22,17 +23,6 @@ Tensor mean(const Tensor& x, const Ints& axes) {
   const auto count =
       static_cast<double>(elementCount(permuted(x.shape(), resolveAxes(axes, x.rank()))));
   return cast(isFloat(x.dtype()) ? total * (1 / count) : total / count, x.dtype());
-}
-
-Tensor product(const Tensor& x, const Ints& axes) {
-  Tensor result = x;
-  for (const int64_t axis : resolveAxes(axes, x.rank()))
-    while (result.size(axis) != 1) {
-      const int64_t size = result.size(axis), even = std::max<int64_t>(roundUp(size, 2), 2);
-      const auto [first, second] = chunk<2>(pad(result, axis, 0, even - size, 1), axis);
-      result = first * second;
-    }
-  return result;
 }
 
 Tensor logSumExp(const Tensor& x, const Ints& axes) {

@@ -141,30 +141,6 @@ Tensors chunk(const Tensor& x, int64_t count, int64_t axis) {
   return split(x, sizes, axis);
 }
 
-Tensor gather(const Tensor& x, int64_t axis, Ints indices) {
-  const int64_t size = x.size(axis);
-  for (int64_t& index : indices) {
-    if (index < -size || index >= size)
-      fail("index {} is outside axis {} of {} in '{}'", index, axis, toString(x.shape()),
-           x.scope().path());
-    index += index < 0 ? size : 0;
-  }
-  if (indices.empty())
-    return slice(x, axis, 0, 0);
-  // Each run of evenly spaced indices is one view.
-  Tensors runs;
-  for (auto first = indices.begin(); first != indices.end();) {
-    const int64_t step = first + 1 == indices.end() ? 1 : first[1] - first[0];
-    int64_t count = 1;
-    while (first + count != indices.end() && first[count] - first[count - 1] == step)
-      ++count;
-    runs.push_back(step == 0 ? broadcast(slice(x, axis, *first, 1), withSize(x, axis, count))
-                             : slice(x, axis, *first, count, step));
-    first += count;
-  }
-  return concat(runs, axis);
-}
-
 Tensor pad(const Tensor& x, int64_t axis, int64_t before, int64_t after, const Operand& value) {
   const Tensor fill = value.tensor ? *value.tensor : scalarLike(x, value.number);
   Tensors parts{crop(x, axis, before, after)};

@@ -4,6 +4,7 @@
 #include "runtime/error.h"
 
 #include <array>
+#include <cmath>
 
 namespace graft::onnx {
 namespace {
@@ -31,14 +32,15 @@ DType computedType(const Node& node, DType dtype) {
 Value* widenElements(const Node& node, Rewriter& rewriter) {
   const bool computes =
       node.isReduction() || node.is<op::Scalar, op::Softmax, op::BatchNorm, op::Dropout>();
-  if (!computes || node.is(ScalarOp::Copy))
+  const bool scatters = node.is<op::Scatter>();
+  if ((!computes && !scatters) || node.is(ScalarOp::Copy))
     return nullptr;
   const DType dtype = node.operands.back()->type.dtype, wide = computedType(node, dtype);
   if (wide == dtype)
     return nullptr;
   Values operands = node.operands;
-  for (Value*& operand : std::span(operands).subspan(node.is(ScalarOp::Select) ? 1 : 0))
-    operand = rewriter.add(op::Cast{wide}, {operand});
+  for (size_t i = node.is(ScalarOp::Select) ? 1 : 0; i < operands.size(); i += scatters ? 2 : 1)
+    operands[i] = rewriter.add(op::Cast{wide}, {operands[i]});
   Value* result = rewriter.add(node.op, operands);
   const DType wanted = node.result()->type.dtype;
   return result->type.dtype == wanted ? result : rewriter.add(op::Cast{wanted}, {result});
@@ -51,6 +53,51 @@ Value* negateBySubtracting(const Node& node, Rewriter& rewriter) {
   return rewriter.apply(ScalarOp::Sub, {rewriter.scalar(DType::U64, 0), node.operands[0]});
 }
 
+/// With Kahan's correction for what rounding took from `exp(x)` or `1 + x`.
+Value* spellOutNearZero(const Node& node, Rewriter& rewriter) {
+  using enum ScalarOp;
+  if (!node.is(Expm1) && !node.is(Log1p))
+    return nullptr;
+  const auto apply = [&](ScalarOp kind, Values operands) {
+    return rewriter.apply(kind, std::move(operands));
+  };
+  Value *x = node.operands[0], *one = rewriter.scalar(x->type.dtype, 1);
+  Value* near = node.is(Expm1) ? apply(Exp, {x}) : apply(Add, {x, one});
+  Value *difference = apply(Sub, {near, one}), *logarithm = apply(Log, {near});
+  const auto [rough, exactFor] =
+      node.is(Expm1) ? std::pair(difference, logarithm) : std::pair(logarithm, difference);
+  Value* corrected =
+      apply(Select, {apply(Equal, {near, one}), x, apply(Mul, {rough, apply(Div, {x, exactFor})})});
+  return apply(Select, {apply(Less, {apply(Abs, {x}), one}), corrected, rough});
+}
+
+/// ONNX shifts only unsigned integers, and says nothing of counts past their width.
+Value* shiftUnsigned(const Node& node, Rewriter& rewriter) {
+  using enum ScalarOp;
+  if (!node.is(ShiftLeft) && !node.is(ShiftRight))
+    return nullptr;
+  const DType dtype = node.result()->type.dtype;
+  const Node& counted = *node.operands[1]->producer;
+  const Array* mask = counted.is(And) ? counted.operands[1]->constant() : nullptr;
+  if (mask != nullptr && *mask == Array::filled(DType::U64, {}, 63))
+    return nullptr;
+  const auto as = [&](DType to, Value* value) { return rewriter.add(op::Cast{to}, {value}); };
+  const auto apply = [&](ScalarOp kind, Values operands) {
+    return rewriter.apply(kind, std::move(operands));
+  };
+  Value *x = as(DType::I64, node.operands[0]), *count = as(DType::I64, node.operands[1]);
+  Value* zero = rewriter.scalar(DType::I64, 0);
+  // A negative number shifts right as its complement does.
+  Value* sign = node.is(ShiftRight) && isSignedInteger(dtype)
+                    ? apply(Select, {apply(Less, {x, zero}), rewriter.scalar(DType::I64, -1), zero})
+                    : zero;
+  Value* small = apply(And, {as(DType::U64, count), rewriter.scalar(DType::U64, 63)});
+  Value* shifted =
+      as(DType::I64, rewriter.add(node.op, {as(DType::U64, apply(Xor, {x, sign})), small}));
+  Value* kept = apply(Select, {apply(Equal, {as(DType::I64, small), count}), shifted, zero});
+  return as(dtype, apply(Xor, {kept, sign}));
+}
+
 Value* minPoolByMaxPool(const Node& node, Rewriter& rewriter) {
   const auto* pool = node.as<op::WindowReduce>();
   if (pool == nullptr || pool->combiner != op::Combiner::Min)
@@ -58,6 +105,42 @@ Value* minPoolByMaxPool(const Node& node, Rewriter& rewriter) {
   Value* negated = rewriter.apply(ScalarOp::Neg, node.operands);
   const op::WindowReduce maxPool{op::Combiner::Max, pool->kernel, pool->window};
   return rewriter.apply(ScalarOp::Neg, {rewriter.add(maxPool, {negated})});
+}
+
+/// By `pads[end]`, of a window's list.
+Value* padOneEnd(Rewriter& rewriter, Value* x, const Ints& pads, size_t end, Value* fill) {
+  const size_t axes = pads.size() / 2;
+  const auto axis = static_cast<int64_t>(2 + end % axes);
+  Shape shape = x->shape();
+  shape[axis] = pads[end];
+  Value* margin = rewriter.add(op::Broadcast{shape}, {fill});
+  return rewriter.add(op::Concat{axis}, end < axes ? Values{margin, x} : Values{x, margin});
+}
+
+/// One comparison for each tap. The padding is NaN, which equals nothing.
+Value* findTapByTap(const Node& node, Rewriter& rewriter) {
+  using enum ScalarOp;
+  const auto* find = node.as<op::WindowFind>();
+  if (find == nullptr)
+    return nullptr;
+  const op::Window& window = find->window;
+  Value *x = node.operands[0], *y = node.operands[1], *taps = node.operands[2];
+  for (size_t end = 0; end < window.pads.size(); ++end)
+    if (window.pads[end] > 0)
+      x = padOneEnd(rewriter, x, window.pads, end, rewriter.scalar(x->type.dtype, NAN));
+  Value *none = rewriter.scalar(x->type.dtype, HUGE_VAL), *least = none;
+  forEachIndex(taps->shape(), [&](const Ints& tap) {
+    Value *seen = x, *number = taps;
+    for (int64_t axis = 0; axis < std::ssize(tap); ++axis) {
+      seen = rewriter.add(op::Slice{axis + 2, tap[axis] * window.dilation(axis),
+                                    y->shape()[axis + 2], window.stride(axis)},
+                          {seen});
+      number = rewriter.add(op::Slice{axis, tap[axis], 1}, {number});
+    }
+    least = rewriter.apply(
+        Min, {least, rewriter.apply(Select, {rewriter.apply(Equal, {seen, y}), number, none})});
+  });
+  return least;
 }
 
 /// Runtimes refuse a pool whose pad is as long as its kernel, so such padding is made real.
@@ -71,16 +154,10 @@ Value* spellOutWidePads(const Node& node, Rewriter& rewriter) {
     if (pads[end] < pool->kernel[end % axes])
       continue;
     Value* x = node.operands[0];
-    const auto axis = static_cast<int64_t>(2 + end % axes);
-    Shape shape = x->shape();
-    shape[axis] = pads[end];
     Value* fill = rewriter.constant(op::identityOf(pool->combiner, x->type.dtype));
-    Value* margin = rewriter.add(op::Broadcast{shape}, {fill});
     op::WindowReduce rest = *pool;
     rest.window.pads[end] = 0;
-    Value* padded =
-        rewriter.add(op::Concat{axis}, end < axes ? Values{margin, x} : Values{x, margin});
-    return rewriter.add(rest, {padded});
+    return rewriter.add(rest, {padOneEnd(rewriter, x, pads, end, fill)});
   }
   return nullptr;
 }
@@ -117,8 +194,9 @@ Value* weightGradientByConv(const Node& node, Rewriter& rewriter) {
 } // namespace
 
 Graph lowerForExport(const Graph& graph) {
-  static constexpr std::array<Rule, 5> rules = {
-      widenElements, negateBySubtracting, minPoolByMaxPool, spellOutWidePads, weightGradientByConv};
+  static constexpr std::array<Rule, 8> rules = {
+      findTapByTap,        spellOutNearZero, shiftUnsigned,    widenElements,
+      negateBySubtracting, minPoolByMaxPool, spellOutWidePads, weightGradientByConv};
   Graph lowered = inlineRegions(graph);
   rewrite(lowered, rules);
   return lowered;

@@ -21,6 +21,9 @@ void writeAttribute(AttributeProto& proto, const Attribute& attribute) {
   } else if (const auto* real = std::get_if<double>(&attribute)) {
     proto.set_type(AttributeProto::FLOAT);
     proto.set_f(static_cast<float>(*real));
+  } else if (const auto* text = std::get_if<std::string>(&attribute)) {
+    proto.set_type(AttributeProto::STRING);
+    proto.set_s(*text);
   } else if (const auto* array = std::get_if<Array>(&attribute)) {
     proto.set_type(AttributeProto::TENSOR);
     writeTensor(*proto.mutable_t(), *array);

@@ -48,6 +48,15 @@ def test_create_says_what_is_missing(emulated, variables, answer):
     assert succeed(emulated / "create", **variables).stdout.startswith(answer)
 
 
+@pytest.mark.parametrize("target", ["host", "cuda"])
+def test_index_out_of_range_is_a_status(graft_for, tmp_path, target):
+    model, options = PROGRAMS / "indices.graft", ["--name=model", f"--target={target}"]
+    graft_for("emulation")("compile", model, "-o", tmp_path, *options)
+    compiler = EMULATED_NVCC if target == "cuda" else "clang-19"
+    succeed(compiler, "-I.", PROGRAMS / "indices.c", "libmodel.a", "-o", "indices", cwd=tmp_path)
+    succeed(tmp_path / "indices")
+
+
 def test_real_build_fails_cleanly_without_a_gpu(graft_for, tmp_path):
     hidden = {"CUDA_VISIBLE_DEVICES": ""}
     graft, folder = graft_for("gpu", **hidden), tmp_path / "out"

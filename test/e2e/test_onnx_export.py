@@ -70,6 +70,27 @@ def test_element_types_that_onnx_ops_do_not_take(check):
     check(setup, cases, feeds)
 
 
+def test_scalar_ops_and_clamped_positions(check):
+    setup = """
+      %x = input {name = "x"} : f32[2,3]
+      %n = input {name = "n"} : i32[2,3]
+      %bytes = cast(%n) {to = i8}
+      %counts = constant [0, 3, 9] : i8[3]
+      %table = slice(%x) {axis = 0, start = 0, count = 1}
+      %step = constant 3e-6 : f32[]
+    """
+    cases = [
+        *(f"{op}(%x)" for op in ("expm1", "log1p", "sin", "atan")),
+        *(f"{op}(%bytes, %counts)" for op in ("xor", "shift_left", "shift_right")),
+        "fmod(%x, %step)",
+        "reduce(%n) {combiner = product, axes = [1]}",
+        "gather(%table, %n) {axis = 1}",
+        "scatter(%bytes, %n, %bytes) {axis = 0, combiner = sum}",
+    ]
+    indices = np.array([[-70, 1, 2], [100, 0, -1]], np.int32)
+    check(setup, cases, {"x": random_array(2, 3) * np.float32(1e-5), "n": indices})
+
+
 def test_fused_regions_are_inlined(graft, tmp_path):
     body = """
       %x = input {name = "x"} : f32[3]

@@ -157,14 +157,6 @@ Results importSlice(Call& call) {
   return x;
 }
 
-Results importGather(Call& call) {
-  const Tensor x = call.input(0), indices = call.input(1);
-  const int64_t axis = x.axis(call.integer("axis", 0));
-  Shape shape = x.shape();
-  shape.insert(shape.erase(shape.begin() + axis), indices.shape().begin(), indices.shape().end());
-  return reshape(gather(x, axis, call.integers(1)), shape);
-}
-
 Results importPad(Call& call) {
   Tensor x = call.input(0);
   const Ints pads = requiredList(call, "pads", 1, 11);
@@ -230,7 +222,6 @@ OpTable viewOps() {
       {"DepthToSpace", importDepthToSpace},
       {"Expand", importExpand},
       {"Flatten", importFlatten},
-      {"Gather", importGather},
       {"Pad", importPad},
       {"Reshape", importReshape},
       {"SequenceAt", importSequenceAt},

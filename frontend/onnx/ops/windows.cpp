@@ -2,6 +2,7 @@
 
 #include "frontend/arranging.h"
 #include "frontend/mathematics.h"
+#include "frontend/onnx/ops/unpooling.h"
 
 #include <algorithm>
 
@@ -115,8 +116,11 @@ dsl::Pool poolOf(Call& call) {
 }
 
 Results importMaxPool(Call& call) {
-  call.ignore("storage_order"); // It concerns the indices, which are not supported.
-  return maxPool(call.input(0), poolOf(call));
+  const dsl::Pool pool = poolOf(call);
+  const Tensor x = call.input(0), maxima = maxPool(x, pool);
+  const bool columnMajor = call.flag("storage_order");
+  return call.hasOutput(1) ? Tensors{maxima, indicesOfMaxima(x, maxima, pool, columnMajor)}
+                           : Tensors{maxima};
 }
 
 Results importAveragePool(Call& call) {
