@@ -1,21 +1,17 @@
 #include "test/unit/codegen/random_graph.h"
 
-#include <algorithm>
+#include "test/unit/codegen/random_moves.h"
+
 #include <cmath>
-#include <random>
 
 namespace graft {
 namespace {
 
 using enum ScalarOp;
 
-class Generator {
+class Generator : MoveDrawing {
 public:
-  explicit Generator(uint64_t seed) : bits_(seed), large_(seed % 4 == 0) {
-    using enum DType;
-    if (oneIn(6))
-      dtype_ = oneOf({F64, F64, I32, I32, I8, U8, I16, I64});
-  }
+  explicit Generator(uint64_t seed) : MoveDrawing(seed) {}
 
   Graph run() {
     Values values = {input(firstShape())};
@@ -41,26 +37,6 @@ public:
   }
 
 private:
-  // The standard's distributions differ between libraries.
-  int64_t between(int64_t low, int64_t high) {
-    return low + static_cast<int64_t>(bits_() % (high - low + 1));
-  }
-  bool oneIn(int64_t count) { return between(1, count) == 1; }
-  template <typename Element>
-  Element oneOf(const std::vector<Element>& choices) {
-    return choices[between(0, std::ssize(choices) - 1)];
-  }
-  template <typename Element>
-  Element oneOf(std::initializer_list<Element> choices) {
-    return oneOf(std::vector(choices));
-  }
-
-  int64_t mostElements() const { return large_ ? 400'000 : 20'000; }
-  int64_t channels() {
-    return oneIn(2) ? between(1, 20) : oneOf({3, 8, 12, 16, 24, 32, 40, large_ ? 96 : 4});
-  }
-  int64_t anyAxis(const Value* x) { return between(0, x->type.rank() - 1); }
-
   Shape firstShape() {
     const int64_t spatialAxes = oneOf({0, 1, 1, 2, 2, 2, 2, 2, 3});
     Shape shape = {spatialAxes == 0 ? between(1, large_ ? 300 : 40) : oneOf({1, 1, 1, 2, 3}),
@@ -71,36 +47,6 @@ private:
     return shape;
   }
 
-  Value* input(Shape shape) {
-    return graph_.add(op::Input{"x" + std::to_string(inputs_++), {dtype_, std::move(shape)}});
-  }
-  Value* constant(const Shape& shape, double low, double high) {
-    const op::Constant::Random origin{bits_() % 1'000'000, isFloat(dtype_) ? low : -9,
-                                      isFloat(dtype_) ? high : 9};
-    return graph_.add(
-        op::Constant{Array::random(dtype_, shape, origin.seed, origin.low, origin.high), origin});
-  }
-  Value* number(double value) { return graph_.add(op::Constant{Array::filled(dtype_, {}, value)}); }
-  Value* apply(ScalarOp kind, Values operands) {
-    return graph_.add(op::Scalar{kind}, std::move(operands));
-  }
-  Value* shrunk(Value* x, double divisor) {
-    return isFloat(dtype_) ? apply(Div, {x, number(divisor)}) : x;
-  }
-  /// Factors for a sum of so many products.
-  Value* weights(const Shape& shape, int64_t terms) {
-    const double bound = std::sqrt(3.0 / static_cast<double>(terms));
-    return oneIn(6) ? shrunk(input(shape), 1 / bound) : constant(shape, -bound, bound);
-  }
-  /// An earlier value of this shape if there is one, or else a new one.
-  Value* partner(const Shape& shape) {
-    Values fitting = earlier_;
-    std::erase_if(fitting, [&](const Value* value) { return value->shape() != shape; });
-    if (!fitting.empty() && !oneIn(4))
-      return oneOf(fitting);
-    return oneIn(2) ? input(shape) : constant(shape, -1, 1);
-  }
-
   /// Nothing if the step that it draws does not fit `x`.
   Value* step(Value* x) {
     using G = Generator;
@@ -108,14 +54,16 @@ private:
         !oneIn(large_ ? 3 : 2))
       return (this->*oneOf({&G::dense, &G::pointwise, &G::pointwise, &G::depthwise, &G::depthwise,
                             &G::pool, &G::gate, &G::inputGradient, &G::weightGradient}))(x);
-    return (this->*oneOf({&G::unary, &G::unary, &G::binary, &G::binary, &G::normalise, &G::convert,
-                          &G::reduce, &G::softmax, &G::matMul, &G::attention, &G::reshape,
-                          &G::transpose, &G::slice, &G::broadcast, &G::concat, &G::concat}))(x);
+    return (
+        this->*oneOf<Value* (G::*)(Value*)>(
+                   {&G::unary, &G::unary, &G::binary, &G::binary, &G::normalise, &G::convert,
+                    &G::reduce, &G::softmax, &G::matMul, &G::attention, &G::reshape, &G::transpose,
+                    &G::slice, &G::broadcast, &G::concat, &G::concat, &G::gather, &G::scatter}))(x);
   }
 
   Value* unary(Value* x) {
     const auto positive = [&] { return apply(Add, {apply(Abs, {x}), number(0.5)}); };
-    switch (between(0, isFloat(dtype_) ? 8 : 3)) {
+    switch (between(0, isFloat(dtype_) ? 10 : 4)) {
     case 0:
       return apply(oneOf({Neg, Abs, Copy}), {x});
     case 1:
@@ -126,13 +74,18 @@ private:
       return apply(
           Select, {apply(oneOf({Less, LessEqual}), {x, number(0)}), apply(Mul, {x, number(2)}), x});
     case 4:
-      return apply(oneOf({Tanh, Erf, Sigmoid}), {x});
+      return isFloat(dtype_)
+                 ? apply(oneOf({Tanh, Erf, Sigmoid}), {x})
+                 : apply(oneOf({And, Or, Xor, ShiftLeft, ShiftRight}), {x, partner(x->shape())});
     case 5:
       return apply(Mul, {x, apply(Sigmoid, {x})});
     case 6:
-      return apply(oneOf({Sqrt, Log}), {positive()});
+      return apply(oneOf({Sqrt, Log, Log1p}), {positive()});
     case 7:
-      return apply(Exp, {apply(Neg, {positive()})});
+      return apply(oneOf({Exp, Expm1}), {apply(Neg, {positive()})});
+    case 8:
+    case 9:
+      return apply(oneOf({Sin, Cos, Atan}), {x});
     default:
       return apply(Pow, {positive(), number(oneOf({2.0, -0.5}))});
     }
@@ -301,41 +254,6 @@ private:
   Value* inputGradient(Value* x) { return gradient<op::ConvInputGradient>(x); }
   Value* weightGradient(Value* x) { return gradient<op::ConvWeightGradient>(x); }
 
-  /// Merges two axes, splits one, or both.
-  Value* reshape(Value* x) {
-    Shape shape = x->shape();
-    if (shape.size() > 1 && !oneIn(3)) {
-      const int64_t axis = between(1, std::ssize(shape) - 1);
-      shape[axis - 1] *= shape[axis];
-      shape.erase(shape.begin() + axis);
-    }
-    if (shape.size() < 5 && (shape == x->shape() || oneIn(2))) {
-      const int64_t axis = between(0, std::ssize(shape) - 1);
-      const int64_t part = std::gcd(shape[axis], oneOf<int64_t>({2, 3, 4, 35, 48}));
-      shape[axis] /= part;
-      shape.insert(shape.begin() + axis + between(0, 1), part);
-    }
-    return graph_.add(op::Reshape{shape}, {x});
-  }
-  Value* transpose(Value* x) {
-    Ints order = firstAxes(x->shape().size());
-    for (int64_t axis = 1; axis < x->type.rank(); ++axis)
-      std::swap(order[axis], order[between(0, axis)]);
-    return graph_.add(op::Transpose{order}, {x});
-  }
-  Value* slice(Value* x) {
-    const int64_t axis = anyAxis(x), size = x->shape()[axis], step = oneOf({1, 1, 1, 2, 3, -1, -2});
-    const int64_t skipped = between(0, size / 2), most = ceilDiv(size - skipped, std::abs(step));
-    return graph_.add(op::Slice{axis, step > 0 ? skipped : size - 1 - skipped,
-                                between(ceilDiv(most, 2), most), step},
-                      {x});
-  }
-  Value* broadcast(Value* x) {
-    Shape shape = x->shape();
-    for (int64_t& size : shape)
-      size = size == 1 ? between(1, 5) : size;
-    return graph_.add(op::Broadcast{shape}, {x});
-  }
   Value* concat(Value* x) {
     const int64_t axis = x->type.rank() > 1 && oneIn(2) ? 1 : anyAxis(x);
     Values pieces = {x};
@@ -350,13 +268,6 @@ private:
     }
     return graph_.add(op::Concat{axis}, pieces);
   }
-
-  std::mt19937_64 bits_;
-  bool large_;
-  DType dtype_ = DType::F32;
-  Graph graph_;
-  Values earlier_;
-  int64_t inputs_ = 0;
 };
 
 } // namespace
