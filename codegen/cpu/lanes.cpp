@@ -17,10 +17,20 @@ Lanes arithmetic(ir::Call::IntrinsicOp op, const Lanes& a, const Lanes& b) {
       Halide::cast(a.type(), Node::make(Halide::cast(bits, a.value), Halide::cast(bits, b.value))));
 }
 
+/// LLVM is told that a cast or a fused multiply-add gives no infinity, so it would decide any
+/// comparison with a constant one. It cannot know that a task's number is never negative.
+Lanes hideInfinity(const Lanes& a) {
+  if (!std::isinf(ir::as_const_float(a.value).value_or(0)))
+    return a;
+  const Lanes bits = a.reinterpretAs(Halide::UInt(a.type().bits()));
+  const Expr zero = ir::Variable::make(Halide::Int(32), "first_task") >> 31;
+  return bits.with(bits.value | Halide::cast(bits.type(), zero)).reinterpretAs(a.type());
+}
+
 template <typename Node>
 Lanes comparison(ir::Call::IntrinsicOp op, const Lanes& a, const Lanes& b) {
   if (a.type().is_float())
-    return strict(op, Halide::Bool(a.type().lanes()), a, b);
+    return strict(op, Halide::Bool(a.type().lanes()), hideInfinity(a), hideInfinity(b));
   return a.with(Node::make(a.value, b.value));
 }
 
