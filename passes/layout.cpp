@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 #include <unordered_set>
 
 namespace graft {
@@ -48,6 +49,16 @@ bool viewsAreAddressable(const Value* value) {
   });
 }
 
+/// The values that some later convolution or pool depends on.
+std::unordered_set<const Value*> valuesBeforeWindows(const Graph& graph) {
+  std::unordered_set<const Value*> values;
+  for (const Node& node : std::views::reverse(graph.nodes()))
+    if (node.is<op::Conv, op::ConvInputGradient, op::ConvWeightGradient, op::WindowReduce>() ||
+        (!node.results.empty() && values.contains(node.result())))
+      values.insert(node.operands.begin(), node.operands.end());
+  return values;
+}
+
 class LayoutAssigner {
 public:
   LayoutAssigner(Graph& graph, int64_t lanes) : graph_(graph), lanes_(lanes) {}
@@ -78,6 +89,10 @@ private:
     if (node.is<op::ConvWeightGradient>() && 2 * std::max(shape[0], shape[1]) >= lanes_)
       return withInnermost(shape, fillsLanesByInput(shape) ? 1 : 0);
     if (node.is<op::Conv, op::ConvInputGradient, op::ConvWeightGradient, op::MatMul>())
+      return layoutByStrides(shape, rowMajorStrides(shape));
+    // A map that is enlarged after the last window is best put in the output's order while small.
+    if (node.is<op::Gather>() && !beforeWindows_.contains(node.result()) &&
+        node.result()->type.elements() > node.operands[0]->type.elements())
       return layoutByStrides(shape, rowMajorStrides(shape));
     if (node.is<op::Gather>()) // So that it copies whole rows where it can.
       return layoutByStrides(shape, stridesFrom(node.operands[0], shape.size()));
@@ -163,7 +178,7 @@ private:
 
   Graph& graph_;
   int64_t lanes_;
-  std::unordered_set<const Value*> exported_;
+  std::unordered_set<const Value*> exported_, beforeWindows_ = valuesBeforeWindows(graph_);
 };
 
 } // namespace
