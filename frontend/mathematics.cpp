@@ -27,8 +27,8 @@ Tensor sinh(const Tensor& x) { return tanh(x) * cosh(x); }
 
 Tensor cosh(const Tensor& x) {
   // exp(x) overflows a little before half of it does.
-  const Tensor half = exp(abs(x) * 0.5);
-  return half * (half * 0.5) + 0.5 / (half * half);
+  const Tensor factor = exp(abs(x) * 0.5 - std::numbers::ln2 / 2), larger = factor * factor;
+  return larger + 0.25 / larger;
 }
 
 Tensor asinh(const Tensor& x) {
@@ -63,6 +63,13 @@ Tensor root(const Tensor& x, int64_t order) {
   if (order == 1)
     return x;
   return order == 2 ? sqrt(x) : pow(x, 1 / static_cast<double>(order));
+}
+
+Tensor saturate(const Tensor& x, DType dtype) {
+  const auto bound = [&](op::Combiner combiner) {
+    return op::identityOf(combiner, dtype).reals()[0];
+  };
+  return cast(clip(x, bound(op::Combiner::Max), bound(op::Combiner::Min)), dtype);
 }
 
 Tensor isNaN(const Tensor& x) { return logicalNot(equal(x, x)); }

@@ -25,6 +25,8 @@ Tensor thresholdedRelu(const Tensor& x, double threshold);
 Tensor magnitudeToThe(const Tensor& x, int64_t order);
 Tensor root(const Tensor& x, int64_t order);
 
+/// A cast of reals to an integer type that stays within its range, also in an exported model.
+Tensor saturate(const Tensor& x, DType dtype);
 Tensor isNaN(const Tensor& x);
 /// Of integers, exactly. It wraps as products do, and a negative exponent truncates as division
 /// does.

@@ -1,8 +1,9 @@
 """Imported elementwise ops. Each test is one model with a case for each output."""
 
 import numpy as np
-from onnx import TensorProto
-from onnx_graphs import Graph
+import pytest
+from onnx import TensorProto, numpy_helper
+from onnx_graphs import Graph, assert_same
 
 
 def test_activations(check):
@@ -95,3 +96,31 @@ def test_ops_that_choose_keep_a_nan(graft, tmp_path):
         g.node(op, x)
     for name, y in graft.run(g.save(tmp_path), g.feeds).items():
         assert np.isnan(y[0, 0]), name
+
+
+@pytest.mark.parametrize("target", ["host", "aarch64-linux"])
+def test_infinities_and_nans_are_found_after_any_op(graft, tmp_path, target):
+    g = Graph()
+    values = np.array([[np.inf], [-np.inf], [np.nan], [1]] * 8, np.float32)
+    x, half, ones = g.feed(values), g.feed(values.astype(np.float16)), g.feed(np.ones((1, 1), "f4"))
+    sources = [
+        (half, np.float16),
+        (g.Cast(x, to=TensorProto.DOUBLE), np.float64),
+        (g.Add(g.Mul(x, ones), ones), np.float32),
+        (g.MatMul(x, ones), np.float32),
+    ]
+    expected = {}
+    for y, dtype in sources:
+        infinity = g.Constant(value=numpy_helper.from_array(np.array(np.inf, dtype)))
+        cases = [
+            (g.IsInf(y), np.isinf(values)),
+            (g.IsNaN(y), np.isnan(values)),
+            (g.Less(y, infinity), values < np.inf),
+            (g.Greater(y, g.Neg(infinity)), values > -np.inf),
+            (g.LessOrEqual(infinity, y), values >= np.inf),
+            (g.Not(g.Less(y, g.CastLike(5.0, y))), ~(values < 5)),
+            (g.IsNaN(g.Relu(y)), np.isnan(values)),
+        ]
+        found, wanted = zip(*cases, strict=True)
+        expected[g.Concat(*found, axis=1)] = np.concatenate(wanted, 1)
+    assert_same(graft.run(g.save(tmp_path), g.feeds, "--target", target), expected)

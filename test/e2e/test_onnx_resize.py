@@ -1,7 +1,10 @@
 """Resize and Upsample, with a case for each output of a model."""
 
+import re
+
 import numpy as np
 import pytest
+from harness import run_onnxruntime
 from onnx_graphs import Graph, run_reference
 
 COORDINATES = [
@@ -103,6 +106,33 @@ def test_an_infinity_stays_near_its_place(graft, tmp_path):
     g.feeds[x][0, 0, 0, 0] = -np.inf
     y = g.Resize(x, None, [1, 1, 2.0, 2.0], mode="linear")
     assert np.count_nonzero(~np.isfinite(graft.run(g.save(tmp_path), g.feeds)[y])) == 9
+
+
+def test_the_gradient_is_the_transpose(graft, tmp_path):
+    """The sum is linear in x, so its gradient's product with x is the sum again."""
+    g = Graph()
+    x = g.input(2, 3, 5, 20)
+    y = g.Resize(
+        g.Resize(x, None, [1, 1, 2.0, 1.3]), None, [1, 1, 1.5, 0.3], mode="cubic", antialias=1
+    )
+    g.Mul(y, g.input(2, 3, 15, 7))
+    model = g.save(tmp_path)
+    (total,) = (array.sum() for array in run_onnxruntime(model, g.feeds).values())
+    text = graft("opt", model).stdout
+    backward = tmp_path / "backward.graft"
+    backward.write_text(
+        re.sub(r"output\((%\d+)\).*", r'%g = gradient(\1, %0) output(%g) {name = "g"}', text)
+    )
+    assert np.vdot(graft.run(backward, g.feeds)["g"], g.feeds[x]) == pytest.approx(total, 1e-4)
+
+
+def test_scales_are_not_trained(graft, tmp_path):
+    g = Graph()
+    features = g.Conv(g.input(1, 3, 4, 4), g.weights(2, 3, 1, 1))
+    larger = g.Resize(features, None, g.Concat([1.0, 1.0], [1.5, 1.5], axis=0), mode="linear")
+    g.Gemm(g.Flatten(larger), g.weights(72, 2))
+    text = graft("opt", g.save(tmp_path), "--mode", "training").stdout
+    assert re.findall(r'^parameter "(\w+)"', text, re.MULTILINE) == ["w0", "w3"]
 
 
 FAULTS = {

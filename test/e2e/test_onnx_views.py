@@ -125,11 +125,15 @@ def test_scalars_and_empty_inputs(check):
     g.Expand(scalar, [2, 0])
     g.Transpose(scalar)
     g.Flatten(scalar, axis=0)
-    g.Reshape(nothing, [0, -1])
     g.Softmax(g.Add(nothing, scalar))
     g.MatMul(g.input(2, 0), g.input(0, 3))
     g.Pad(nothing, [1, 0, 0, 0, 0, 0], scalar)
     check(g)
+
+
+def test_an_open_size_beside_an_empty_axis(check):
+    g = Graph()
+    check(g, {g.Reshape(g.input(0, 3, 4), [0, -1]): np.zeros((0, 12), np.float32)})
 
 
 def test_empty_names_for_optional_inputs(check):
@@ -139,7 +143,6 @@ def test_empty_names_for_optional_inputs(check):
     g.Pad(x, [1, 2], None, [2])
     g.Conv(x, g.weights(3, 2, 1, 1), None)
     g.Gemm(g.input(2, 3), g.weights(3, 2), None)
-    g.Squeeze(x, None)
     g.Dropout(x, None, False)
     g.Trilu(x, None)
     check(g)

@@ -34,11 +34,10 @@ Tensor parameterOf(Call& call, size_t index) {
   return slice(repeatEach(call.inputOfShape(index, shape), counts), axis, 0, x.size(axis));
 }
 
-/// The cast saturates.
 Tensor toLevels(const Tensor& steps, const Tensor& zero) {
   if (isFloat(zero.dtype()))
     fail("it cannot quantise to {}", toString(zero.dtype()));
-  return cast(round(steps) + cast(zero, steps.dtype()), zero.dtype());
+  return saturate(round(steps) + cast(zero, steps.dtype()), zero.dtype());
 }
 
 /// Computed as in `dtype`, which for 16-bit floats needs a cast to round it.

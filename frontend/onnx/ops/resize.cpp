@@ -2,6 +2,7 @@
 
 #include "compiler/limits.h"
 #include "frontend/arranging.h"
+#include "frontend/mathematics.h"
 #include "frontend/onnx/call.h"
 
 #include <algorithm>
@@ -193,7 +194,7 @@ Tensor interpolated(const Tensor& x, const std::vector<Axis>& axes,
       place = std::clamp(place, -1.0, static_cast<double>(axes[axis].from));
     y = interpolate(y, axis, near, filter);
   }
-  return cast(isFloat(x.dtype()) ? y : round(y), x.dtype());
+  return isFloat(x.dtype()) ? cast(y, x.dtype()) : saturate(round(y), x.dtype());
 }
 
 Tensor extrapolated(const Tensor& y, int64_t axis, const Reals& places, int64_t size,
