@@ -6,6 +6,7 @@
 #include <llvm/ObjCopy/ConfigManager.h>
 #include <llvm/ObjCopy/ObjCopy.h>
 #include <llvm/Object/ArchiveWriter.h>
+#include <llvm/Object/ELF.h>
 #include <llvm/Object/ObjectFile.h>
 
 #include <mutex>
@@ -40,6 +41,25 @@ std::unique_ptr<llvm::object::ObjectFile> parse(const NamedBytes& object) {
 void addName(llvm::objcopy::NameMatcher& matcher, llvm::StringRef name) {
   llvm::cantFail(matcher.addMatcher(llvm::objcopy::NameOrPattern::create(
       name, MatchStyle::Literal, [](llvm::Error error) { return error; })));
+}
+
+/// The object, with the header of one section changed for contents that will follow it.
+template <typename Format>
+std::string pointedPastEnd(const NamedBytes& object, const NamedBytes& section) {
+  const auto elf = take(llvm::object::ELFFile<Format>::create(object.bytes), object);
+  for (const typename Format::Shdr& old : take(elf.sections(), object)) {
+    if (take(elf.getSectionName(old), object) != section.name)
+      continue;
+    std::string bytes(object.bytes);
+    bytes.resize(llvm::alignTo(bytes.size(), llvm::MaybeAlign(old.sh_addralign).valueOrOne()));
+    typename Format::Shdr header = old;
+    header.sh_offset = bytes.size();
+    header.sh_size = section.bytes.size();
+    const size_t place = reinterpret_cast<const char*>(&old) - object.bytes.data();
+    return bytes.replace(place, sizeof header, reinterpret_cast<const char*>(&header),
+                         sizeof header);
+  }
+  fail("cannot link {}: it has no section {}", object.name, section.name);
 }
 
 /// LLD keeps its state in globals. One thread is fast enough here, and leaves no pool behind.
@@ -84,14 +104,14 @@ std::string exportOnly(const NamedBytes& object,
 
 void writeWithSection(const NamedBytes& object, const NamedBytes& section,
                       const std::filesystem::path& file) {
-  llvm::objcopy::ConfigManager config;
-  config.Common.UpdateSection.emplace_back(
-      section.name,
-      llvm::MemoryBuffer::getMemBuffer(toBuffer(section), /*RequiresNullTerminator=*/false));
+  // Not by objcopy's update of a section, which leaves that section's symbols dangling.
+  const std::string head = parse(object)->getBytesInAddress() == 8
+                               ? pointedPastEnd<llvm::object::ELF64LE>(object, section)
+                               : pointedPastEnd<llvm::object::ELF32LE>(object, section);
   std::error_code error;
   llvm::raw_fd_ostream stream(file.string(), error);
   if (!error) {
-    check(llvm::objcopy::executeObjcopyOnBinary(config, *parse(object), stream), object);
+    stream << head << section.bytes;
     stream.close();
     error = stream.error();
     stream.clear_error();
