@@ -2,6 +2,7 @@
 
 #include "compiler/limits.h"
 #include "frontend/arranging.h"
+#include "frontend/indexing.h"
 #include "frontend/reductions.h"
 #include "runtime/error.h"
 
@@ -54,7 +55,7 @@ Tensor pick(const Tensor& x, int64_t axis, const Ints& positions) {
     return x;
   const Tensor list =
       x.scope().constant(Array::fromIntegers(DType::I32, {std::ssize(positions)}, positions));
-  return x.scope().apply(op::Gather{x.axis(axis)}, {x, alongAxis(list, x, axis)});
+  return gatherAt(x, axis, alongAxis(list, x, axis));
 }
 
 /// How many times in a row the positions name each element of an axis, if that is all they do.

@@ -9,13 +9,13 @@ from onnx_graphs import Graph, product
 def test_every_unsupported_node_is_listed(refusal):
     g = Graph()
     x = g.input(2, 3)
-    g.Det(g.Relu(g.NonZero(x)))
+    g.Multinomial(g.Relu(g.NonZero(x)))
     g.NonZero(x)
     g.Relu(x, domain="org.example")
     g.Pad(x, [0, 1, 0, 1], mode="mirror")
     message = refusal(g)
     assert "NonZero 'NonZero0', 'NonZero3': this op is not supported" in message
-    assert "Det 'Det2'" in message
+    assert "Multinomial 'Multinomial2'" in message
     assert "org.example.Relu 'Relu4'" in message
     assert "Pad 'Pad5': mode 'mirror' is not supported" in message
     assert "Relu1" not in message
@@ -41,7 +41,7 @@ FORMS = {
     "strides": lambda g, x: g.Conv(x, KERNEL, strides=[0, 1], auto_pad="SAME_UPPER"),
     "both auto_pad and pads": lambda g, x: g.Conv(x, KERNEL, pads=[1] * 4, auto_pad="VALID"),
     "one value for each of 2 channels": lambda g, x: g.Conv(x, KERNEL, [1.0]),
-    "optional output of MaxPool": lambda g, x: g.MaxPool(x, kernel_shape=[2, 2], outputs=2),
+    "optional output of Relu": lambda g, x: g.Relu(x, outputs=2),
     "evaluation mode": lambda g, x: g.Dropout(x, 0.5, True),
     "element type STRING": lambda g, x: g.Cast(x, to=TensorProto.STRING),
     "is a sequence": lambda g, x: g.SplitToSequence(x),

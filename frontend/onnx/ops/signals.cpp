@@ -1,6 +1,7 @@
 #include "compiler/limits.h"
 #include "frontend/arranging.h"
 #include "frontend/fourier.h"
+#include "frontend/indexing.h"
 #include "frontend/onnx/call.h"
 
 #include <cmath>
@@ -78,7 +79,7 @@ Results importStft(Call& call) {
       countTo(call.scope(), (x.size(1) - length) / step + 1) * static_cast<double>(step);
   const Tensor positions =
       reshape(starts, {1, -1, 1, 1}) + unsqueeze(countTo(call.scope(), length), {1});
-  Tensor frames = call.scope().apply(op::Gather{2}, {unsqueeze(x, {1}), positions});
+  Tensor frames = gatherAt(unsqueeze(x, {1}), 2, positions);
   if (call.hasInput(2))
     frames = frames * unsqueeze(cast(call.inputOfShape(2, {length}), x.dtype()), {1});
   return cast(forward(frames, call.flag("onesided", true)), call.input(0).dtype());
