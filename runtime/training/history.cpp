@@ -2,6 +2,7 @@
 
 #include "runtime/training/score_json.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace graft::training {
@@ -71,8 +72,8 @@ size_t History::best() const {
       return 0.0;
     return criterion == Criterion::MacroF1 ? epoch.validationF1 : epoch.validation.accuracy();
   };
-  size_t best = 0;
-  for (size_t i = 0; i < finished.size(); ++i)
+  size_t best = std::min(firstCandidate, finished.size() - 1);
+  for (size_t i = best; i < finished.size(); ++i)
     if (merit(finished[i]) >= merit(finished[best]))
       best = i;
   return best;

@@ -38,9 +38,12 @@ struct Epoch {
 struct History {
   std::vector<Epoch> finished;
   Epoch current;
-  Criterion criterion = Criterion::Accuracy; ///< The recipe's, so it is not stored.
+  // These come from the recipe, so they are not stored.
+  Criterion criterion = Criterion::Accuracy;
+  size_t firstCandidate = 0;
 
-  /// The index of the finished epoch with the best validation score; of equals, the last.
+  /// The index of the candidate with the best validation score; of equals, the last. Until there is
+  /// one, the last finished epoch.
   size_t best() const;
 };
 

@@ -35,6 +35,8 @@ public:
     ranks_.share(history);
     history_ = parseHistory(history);
     history_.criterion = recipe_.bestBy;
+    history_.firstCandidate =
+        static_cast<size_t>(recipe_.bestAfter * static_cast<double>(recipe_.epochs));
     if (start)
       progress_.say(std::ssize(history_.finished) < recipe_.epochs ? "resuming after " + lastStep()
                                                                    : "every epoch is done already");

@@ -62,7 +62,8 @@ void Progress::showStep(const History& history) {
 
 void Progress::showEpoch(const History& history) {
   const Epoch& epoch = history.finished.back();
-  const bool isBest = history.best() + 1 == history.finished.size();
+  const bool isBest =
+      history.best() + 1 == history.finished.size() && history.best() >= history.firstCandidate;
   const std::string f1 = history.criterion == Criterion::MacroF1
                              ? fmt::format("  F1 {:>6}", percentage(epoch.validationF1))
                              : "";

@@ -43,6 +43,7 @@ struct Recipe {
   bool keepClasses = true;
   bool multiLabel = false;
   Criterion bestBy = Criterion::Accuracy;
+  double bestAfter = 0; ///< The share of the epochs that are not candidates.
   bool scoreTest = true;
   int64_t normBatches = 0; ///< From which the norms' statistics are estimated afresh.
   SmallSets smallSets;

@@ -34,6 +34,8 @@ Keys generalKeys(Recipe& recipe) {
       {"label_smoothing", Real{&objective.labelSmoothing, 0, belowOne},
        "The share of each target that is spread over the classes"},
       {"best_by", choice(recipe.bestBy, {"accuracy", "macro-f1"}), "Picks the epoch that is kept"},
+      {"best_after", share(recipe.bestAfter),
+       "The epochs in this first share of the run are passed over"},
       {"multi_label", &recipe.multiLabel,
        "A picture may have several labels; implies binary-cross-entropy and macro-f1"},
   };

@@ -104,6 +104,12 @@ def test_the_best_epoch_is_kept_and_not_the_last(graft, trained, tmp_path):
     assert scored["validation"]["accuracy"] == max(scores)
     assert scored["test"].items() >= result["test"].items()
 
+    late = tmp_path / "late"
+    graft("train", trained, "--data", data, "-o", late, PLAIN, *options, "--set=best_after=0.7")
+    best = max(scores[6:])
+    assert metrics(late)["best_epoch"] == max(i + 1 for i in range(6, 9) if scores[i] == best)
+    assert runs.scored(graft, late, data)["validation"]["accuracy"] == best < max(scores)
+
 
 def test_the_seed_changes_the_weights_but_threads_do_not(graft, leaves, trained, tmp_path):
     graft(*training(leaves, tmp_path / "threads", "--epochs=3", "--threads=2"))
