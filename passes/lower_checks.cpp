@@ -17,7 +17,8 @@ Term lowerCheck(const Node& check, Rewriter& rewriter) {
                                          : position.then(op::Cast{DType::I32}));
 
   const Term no(rewriter, rewriter.scalar(DType::I32, 0)), yes = no.number(1);
-  const Term outside = select(position < 0, yes, select(position < size, no, yes));
+  const Term beyond = select(position < size, no, yes);
+  const Term outside = isSigned ? select(position < 0, yes, beyond) : beyond;
   if (outside.rank() == 0)
     return outside;
   return outside.then(op::Reduce{op::Combiner::Max, firstAxes(outside.rank())}).reshape({});

@@ -53,8 +53,7 @@ Array CheckIndex::evaluate(const Arrays& operands, const Type& result) const {
   Ints indices = operands[0].integers();
   for (int64_t& index : indices) {
     if (index < (isSigned ? -size : 0) || index >= size)
-      fail("index {} is out of range for an axis of size {}",
-           isSigned ? std::to_string(index) : std::to_string(static_cast<uint64_t>(index)), size);
+      fail("index {} is out of range for an axis of size {}", index, size);
     index += index < 0 ? size : 0;
   }
   return Array::fromIntegers(result.dtype, result.shape, indices);

@@ -44,11 +44,12 @@ public:
       sessions[1].calls.insert(sessions[1].calls.begin(), others.begin(), others.end());
     const TemporaryFolder folder;
     const Runner runner = compileInto(folder, module_);
+    // First, since the reference names the node that an index is out of range for.
+    const Results expected = interpretCalls(module_, calls_);
     const std::vector<Results> results = runner.run(sessions);
     const Results& actual = results[0];
     const Results repeated(results[1].end() - std::ssize(calls_), results[1].end());
     const Results ofOthers(results.back().begin(), results.back().begin() + std::ssize(others));
-    const Results expected = interpretCalls(module_, calls_);
     requireFinite(actual, expected);
     requireClose(actual, expected);
     requireRepeatable(actual, repeated);

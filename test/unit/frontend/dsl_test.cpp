@@ -100,6 +100,12 @@ TEST_F(Dsl, EvenlySpacedIndicesAreOneSlice) {
   EXPECT_EQ(y.value()->producer->op, Op(op::Slice{0, 8, 3, -3}));
 }
 
+TEST_F(Dsl, ShufflesAndRepeatsAreViews) {
+  const Tensor x = root.input("x", {6});
+  for (const Ints& indices : {Ints{0, 2, 4, 1, 3, 5}, {0, 0, 1, 1, 2, 2}, {1, 2, 1, 2}})
+    EXPECT_EQ(throughViews(gather(x, 0, indices).value()), x.value()) << toString(indices);
+}
+
 TEST_F(Dsl, RefusalsNameTheScope) {
   const Scope scope = root / "head";
   const Tensor x = root.input("x", {2, 3}).in(scope);

@@ -1,6 +1,7 @@
 #include "frontend/onnx/export.h"
 #include "frontend/onnx/import.h"
 #include "frontend/rebatch.h"
+#include "frontend/top_k.h"
 #include "runtime/files.h"
 #include "test/unit/frontend/refusal.h"
 #include "test/unit/frontend/small_models.h"
@@ -43,6 +44,17 @@ const std::map<std::string, Body> bodies = {
        const Tensor rows = reshape(x, {4, 6}), other = root.constant(noise({4, 6}));
        const Tensor stacked = concat({slice(rows, 0, 3, 2, -2), other, rows + other}, 0);
        return concat({matmul(transpose(stacked), stacked), matmul(transpose(other), rows)}, 1);
+     }},
+    {"Indexing",
+     [](const Scope& root, const Tensor& x) {
+       const Tensor flat = flatten(x), best = topPositions(flat, 1, 3);
+       const Tensor table = root.parameter("table", {24, 2}, Init::within(1));
+       const Tensor fixed = root.constant(Array::fromIntegers(DType::I32, {1, 3}, {7, 0, 7}));
+       const Tensor spread =
+           scatterAt(root.constant(noise({1, 24})), 1, best, gatherAt(flat, 1, fixed));
+       return concat({flatten(gather(table, 0, best)), gatherAt(flat, 1, best), spread,
+                      reshape(gather(reshape(x, {24}), 0, reshape(best, {3})), {1, 3})},
+                     1);
      }},
     {"Broadcasts",
      [](const Scope&, const Tensor& x) {
