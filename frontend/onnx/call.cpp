@@ -1,6 +1,7 @@
 #include "frontend/onnx/call.h"
 
 #include "compiler/interpreter.h"
+#include "compiler/limits.h"
 
 #include <algorithm>
 
@@ -18,6 +19,12 @@ const Array* Constants::evaluate(const Value* value) {
       return nullptr;
     }
     if (operands.size() == node.operands.size()) {
+      // These two share the bytes of what is there already.
+      const int64_t elements = node.is<op::Constant, op::Reshape>() ? 0 : last->type.elements();
+      if (computedElements_ + elements > maxComputedElements)
+        fail("{} must be worked out when compiling, and passes the limit of {} elements for that",
+             node.describe(), maxComputedElements);
+      computedElements_ += elements;
       known_[last] = graft::evaluate(node, operands)[0];
       path.pop_back();
     } else if (const Value* next = node.operands[operands.size()]; known_.contains(next)) {

@@ -25,12 +25,13 @@ struct Results {
 /// Evaluates what depends on no input of the model, such as shape arithmetic, when asked.
 class Constants {
 public:
-  /// Null if the value depends on an input.
+  /// Null if the value depends on an input. Refuses to hold more than `maxComputedElements` in all.
   const Array* evaluate(const Value* value);
 
 private:
   std::unordered_map<const Value*, Array> known_;
   std::unordered_set<const Value*> unknown_;
+  int64_t computedElements_ = 0;
 };
 
 /// Adds a subgraph's nodes for these inputs, and gives its outputs.

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import pytest
 import safetensors.numpy
-from harness import assert_close, run_onnxruntime
+from harness import assert_close, limited_to, run_onnxruntime
 from onnx import TensorProto, helper
 from onnx_graphs import Graph, product
 
@@ -142,6 +142,30 @@ def test_too_deep_subgraphs(refusal, tmp_path):
     graph.name = "innermost"
     (tmp_path / "deep.onnx").write_bytes(model.SerializeToString())
     assert "nest more than 24 deep" in refusal(tmp_path / "deep.onnx")
+
+
+def test_shapes_cannot_need_a_huge_constant(refusal):
+    g = Graph()
+    zero = g.Cast(g.ReduceSum(g.ConstantOfShape([40_000, 40_000])), to=TensorProto.INT64)
+    g.Reshape(g.input(2), g.Squeeze(zero, [0]))
+    assert "limit of 134217728 elements" in refusal(g)
+
+
+def test_folding_stops_at_the_limit(graft, tmp_path):
+    g = Graph()
+    doubled = np.ones((1, 1 << 16), np.uint8)
+    for _ in range(14):
+        doubled = g.Concat(doubled, doubled, axis=0)
+    options = ["--emit=plan", "--target=cuda"]
+    listing = graft("opt", g.save(tmp_path), *options, preexec_fn=limited_to(1 << 30)).stdout
+    assert listing.endswith(f" {1 << 27} of weights\n")
+
+
+@pytest.mark.parametrize("parts", [1_000_000, 2**30])
+def test_too_many_primitives(refusal, parts):
+    g = Graph()
+    g.SplitToSequence(g.feed(g.weights(1), [parts]))
+    assert "limit of 1000000 primitives" in refusal(g)
 
 
 def test_text_cannot_ask_for_a_huge_constant(refusal, text_model):

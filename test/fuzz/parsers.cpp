@@ -27,6 +27,8 @@ std::filesystem::path asFile(const std::string& bytes) {
   static const TemporaryFolder folder;
   if (!std::filesystem::exists(folder.path() / "data"))
     writeBytes(folder.path() / "data", std::string(256, '\1'));
+  // Writing over a file makes some file systems wait for the disk.
+  std::filesystem::remove(folder.path() / "input");
   writeBytes(folder.path() / "input", bytes);
   return folder.path() / "input";
 }

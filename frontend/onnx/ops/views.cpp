@@ -1,6 +1,8 @@
+#include "compiler/limits.h"
 #include "frontend/onnx/call.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace graft::onnx {
 namespace {
@@ -109,6 +111,8 @@ Results importSplitToSequence(Call& call) {
     const int64_t each = sizes[0];
     if (each < 1)
       fail("cannot split into parts of {}", each);
+    if (std::cmp_greater(size / each, maxGraphNodes))
+      fail("{} parts are past the limit of {} primitives", size / each, maxGraphNodes);
     sizes.assign(size / each, each);
     if (size % each != 0)
       sizes.push_back(size % each);
