@@ -5,8 +5,9 @@ import pytest
 from onnx_graphs import Graph
 from toolchains import cuda_options
 
-ELEMENTWISE = """Relu LeakyRelu ThresholdedRelu Elu Selu Celu HardSigmoid HardSwish Gelu Mish Softplus
-    Softsign Shrink Sigmoid Sign Round Ceil Abs Sin Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh"""
+ELEMENTWISE = """Relu LeakyRelu ThresholdedRelu Elu Selu Celu HardSigmoid HardSwish Gelu Mish
+    Softplus Softsign Shrink Sigmoid Sign Round Ceil Abs Sin Tan Asin Acos Atan Sinh Cosh Asinh
+    Acosh Atanh"""
 SPOILT = (0, 3, 2, 4)
 
 

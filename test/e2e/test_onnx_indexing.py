@@ -66,6 +66,32 @@ def test_top_k_reaches_the_lowest_values(check):
     check(g)
 
 
+def test_rules_of_old_opsets(check):
+    g = Graph(9)
+    x = g.input(1, 2, 4, 6)
+    g.TopK(x, k=2, axis=2, outputs=2)
+    g.Scatter(x, g.feed(integers(0, 6, 1, 2, 4, 1)), g.input(1, 2, 4, 1), axis=3)
+    check(g)
+    g = Graph(10)
+    box = g.feed(np.array([[0.5, 1, 4, 1.2]], np.float32))
+    g.RoiAlign(g.input(1, 2, 4, 6), box, [0], sampling_ratio=1)
+    check(g)
+
+
+def test_empty_and_single_elements(check):
+    g = Graph()
+    x, none = g.input(3, 1), g.input(0, 4)
+    g.Gather(x, g.feed(integers(0, 1, 0)))
+    g.Gather(np.ones(1), g.feed(integers(-1, 1, 5)))
+    g.Gather(none, g.feed(integers(0, 4, 2)), axis=1)
+    g.TopK(x, [1], outputs=2)
+    g.TopK(x, [0], axis=0, outputs=2)
+    g.CumSum(x, np.array(1), exclusive=1)
+    g.CumSum(none, np.array(0))
+    g.ScatterElements(x, g.feed(integers(-1, 1, 3, 1)), g.input(3, 1), axis=1, reduction="add")
+    check(g)
+
+
 def test_running_sums(check):
     g = Graph()
     long = g.input(2, 5000)
@@ -99,6 +125,12 @@ def test_embedding_copies_rows_of_its_one_table(graft, tmp_path):
     assert len(re.findall(r"i2 x\d of \d+ lanes\n.*, i2; %\d+<1000", plan)) == 2
 
 
+def test_position_bias_is_looked_up_when_compiling(graft, tmp_path):
+    g = Graph()
+    g.Add(g.input(49, 49, 3), g.Gather(g.weights(169, 3), integers(0, 169, 49, 49)))
+    assert "gather" not in graft("opt", g.save(tmp_path), "--pass", "all").stdout.split("entry")[1]
+
+
 def test_grid_sample(check):
     g = Graph(22)
     x, grid = g.input(2, 3, 5, 7), g.feed(1.5 * g.weights(2, 4, 5, 2))
@@ -111,7 +143,9 @@ def test_grid_sample(check):
 
 def test_roi_align(check):
     g = Graph()
-    boxes = np.array([[0, 0, 19, 15], [3.3, 2.1, 9.9, 3], [-3, 10, 8, 19], [4, 4, 4, 4]], np.float32)
+    boxes = np.array(
+        [[0, 0, 19, 15], [3.3, 2.1, 9.9, 3], [-3, 10, 8, 19], [4, 4, 4, 4]], np.float32
+    )
     operands = g.input(2, 5, 8, 10), g.feed(boxes), g.feed(np.array([1, 0, 1, 0]))
     sizes = {"output_height": 3, "output_width": 2, "spatial_scale": 0.5}
     for mode, ratio, shift in [("avg", 0, ""), ("avg", 2, "output_"), ("max", 0, "output_")]:

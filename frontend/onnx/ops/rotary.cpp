@@ -7,7 +7,7 @@ namespace {
 
 /// With the heads apart: [B, heads, S, size] as it is, and [B, S, hidden] as [B, S, heads, size].
 Tensor headsOf(Call& call) {
-  const Tensor x = call.input(0);
+  Tensor x = call.input(0);
   const int64_t heads = call.integer("num_heads", 0);
   if (x.rank() == 4)
     return x;
