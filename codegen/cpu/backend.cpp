@@ -3,9 +3,8 @@
 #include "codegen/cpu/emit.h"
 #include "codegen/link/object_cache.h"
 #include "codegen/stages/lower.h"
+#include "runtime/parallel.h"
 
-#include <atomic>
-#include <future>
 #include <thread>
 
 namespace graft {
@@ -15,19 +14,6 @@ namespace {
 std::string symbolFor(const std::string& text) {
   constexpr size_t digits = 16;
   return "kernel_" + digest(text).substr(0, digits);
-}
-
-void inParallel(size_t count, const std::function<void(size_t)>& work) {
-  std::atomic<size_t> next = 0;
-  std::vector<std::future<void>> workers(
-      std::min<size_t>(count, std::max(1U, std::thread::hardware_concurrency())));
-  for (std::future<void>& worker : workers)
-    worker = std::async(std::launch::async, [&] {
-      for (size_t item = next++; item < count; item = next++)
-        work(item);
-    });
-  for (std::future<void>& worker : workers)
-    worker.get();
 }
 
 class CpuBackend : public Backend {
@@ -56,7 +42,8 @@ public:
       image.scratchBytes = std::max(image.scratchBytes, nest.scratchBytes);
     const size_t count = nests_.size();
     image.functions.assign(target_.variants.size(), std::vector<LibraryImage::Function>(count));
-    inParallel(target_.variants.size() * count, [&](size_t item) {
+    const auto threads = static_cast<int>(std::thread::hardware_concurrency());
+    inParallel(target_.variants.size() * count, threads, [&](size_t item) {
       const Nest& nest = nests_[item % count];
       const Variant& variant = target_.variants[item / count];
       const std::string text = printNest(nest, variant), symbol = symbolFor(text);

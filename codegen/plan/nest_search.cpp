@@ -217,11 +217,9 @@ private:
     cycles += memoryCycles(tiling, tiles);
     double tasks = tiles;
     if (const int64_t partialBytes = partialBytesOf(stages(), tiling); partialBytes > 0) {
-      const auto strips = static_cast<double>(stripsFor(tiling, partialBytes));
-      cycles += barrierCycles + 2 * strips * static_cast<double>(partialBytes) * sharedCycles;
-      tasks = strips;
-      for (const TiledDimension& outer : std::span(tiling).first(stripLevelOf(tiling)))
-        tasks *= static_cast<double>(outer.tiles);
+      const int64_t strips = stripsFor(tiling, partialBytes);
+      cycles += barrierCycles + 2 * static_cast<double>(strips * partialBytes) * sharedCycles;
+      tasks = static_cast<double>(tasksOf(tiling, strips));
     }
     double idle = 0;
     for (auto [threads, likelihood] : {std::pair(2.0, 1.0), {4.0, 1.0}, {8.0, 0.25}})

@@ -26,7 +26,7 @@ public:
     std::vector<Stage> finishers;
     for (size_t number = 0; number < nest.program.stages.size(); ++number) {
       Stage& stage = nest.program.stages[number];
-      if (nest.accumulates(number)) {
+      if (accumulates(nest.tiling, number)) {
         const bool inStrips = nest.tiling[stripLevelOf(nest.tiling)].spans[number].reduces;
         finishers.push_back(splitReduction(program_, stage, inStrips ? nest.strips() : 1,
                                            target_.variants.front().lanes()));
@@ -87,14 +87,16 @@ private:
 
 } // namespace
 
-int64_t Nest::tasks() const {
-  int64_t count = strips();
+int64_t Nest::tasks() const { return tasksOf(tiling, strips()); }
+
+int64_t tasksOf(const std::vector<TiledDimension>& tiling, int64_t strips) {
+  int64_t count = strips;
   for (size_t level = 0; !tiling.empty() && level < stripLevelOf(tiling); ++level)
     count *= tiling[level].tiles;
   return count;
 }
 
-bool Nest::accumulates(size_t stage) const {
+bool accumulates(const std::vector<TiledDimension>& tiling, size_t stage) {
   return std::ranges::any_of(tiling,
                              [&](const TiledDimension& d) { return d.spans[stage].reduces; });
 }
@@ -112,8 +114,7 @@ int64_t stripsFor(const std::vector<TiledDimension>& tiling, int64_t partialByte
 int64_t partialBytesOf(std::span<const Stage> stages, const std::vector<TiledDimension>& tiling) {
   int64_t bytes = 0;
   for (size_t number = 0; number < stages.size(); ++number) {
-    const auto reduces = [&](const TiledDimension& d) { return d.spans[number].reduces; };
-    if (std::ranges::none_of(tiling, reduces))
+    if (!accumulates(tiling, number))
       continue;
     int64_t results = 1;
     for (size_t axis : stages[number].axesThat(false))

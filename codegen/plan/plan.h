@@ -27,8 +27,6 @@ struct Nest {
     return tiling.empty() ? 1 : ceilDiv(tiling[stripLevelOf(tiling)].tiles, stripTiles);
   }
   int64_t tasks() const;
-  /// Whether a stage's tile is only a part of its reduction.
-  bool accumulates(size_t stage) const;
 };
 
 struct Plan {
@@ -41,6 +39,10 @@ Plan planKernel(Program program, const Target& target, const ObjectCache& cache)
 
 /// Everything that decides a nest's code, and nothing else: equal text means an equal function.
 std::string printNest(const Nest& nest, const Variant& variant);
+
+int64_t tasksOf(const std::vector<TiledDimension>& tiling, int64_t strips);
+/// Whether a stage's tile is only a part of its reduction.
+bool accumulates(const std::vector<TiledDimension>& tiling, size_t stage);
 
 /// How many strips a tiling is shared out in, if its stages keep so many bytes of partial results.
 int64_t stripsFor(const std::vector<TiledDimension>& tiling, int64_t partialBytes);

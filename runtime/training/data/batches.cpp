@@ -1,9 +1,9 @@
 #include "runtime/training/data/batches.h"
 
 #include "runtime/error.h"
+#include "runtime/parallel.h"
 #include "runtime/training/data/keep_augment.h"
 #include "runtime/training/data/mixing.h"
-#include "runtime/training/data/parallel.h"
 #include "runtime/training/data/rendering.h"
 
 namespace graft::training {
@@ -42,7 +42,7 @@ void Batches::keep(std::span<const float> saliency) {
   const size_t inputs = buffer.batch.image.size(), values = saliency.size() / size_;
   if (saliency.size() != inputs && 3 * saliency.size() != inputs)
     fail("a saliency of {} values does not fit a batch of {}", saliency.size(), inputs);
-  forEachIndex(draws.size(), threads_, [&](size_t row) {
+  inParallel(draws.size(), threads_, [&](size_t row) {
     const std::optional<Keeping>& keeping = draws[row].keeping;
     if (!keeping)
       return;

@@ -1,9 +1,9 @@
 #include "runtime/training/data/data_set.h"
 
 #include "runtime/error.h"
+#include "runtime/parallel.h"
 #include "runtime/training/data/labels.h"
 #include "runtime/training/data/listing.h"
-#include "runtime/training/data/parallel.h"
 #include "runtime/training/data/text.h"
 
 #include <fmt/format.h>
@@ -38,7 +38,7 @@ Listing list(const fs::path& source, Labelling labelling) {
 void hashSamples(DataSet& data, int threads) {
   std::vector<std::string> unreadable;
   std::mutex mutex;
-  forEachIndex(data.samples.size(), threads, [&](size_t index) {
+  inParallel(data.samples.size(), threads, [&](size_t index) {
     Sample& sample = data.samples[index];
     try {
       sample.content = hashFile(sample.file);

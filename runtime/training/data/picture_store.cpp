@@ -1,8 +1,8 @@
 #include "runtime/training/data/picture_store.h"
 
 #include "runtime/error.h"
+#include "runtime/parallel.h"
 #include "runtime/training/data/decoder.h"
-#include "runtime/training/data/parallel.h"
 #include "runtime/training/data/text.h"
 
 #include <fcntl.h>
@@ -54,7 +54,7 @@ PictureStore::PictureStore(const DataSet& data, const Preprocessing& preprocessi
   decoder(); // Its absence is one fault, not one for each picture.
   std::vector<std::string> broken;
   std::mutex mutex;
-  forEachIndex(data.samples.size(), threads, [&](size_t sample) {
+  inParallel(data.samples.size(), threads, [&](size_t sample) {
     Pixels pixels;
     try {
       pixels = loadPixels(data.samples[sample].file, preprocessing);

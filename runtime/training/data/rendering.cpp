@@ -1,10 +1,10 @@
 #include "runtime/training/data/rendering.h"
 
+#include "runtime/parallel.h"
 #include "runtime/training/data/erasing.h"
 #include "runtime/training/data/keep_augment.h"
 #include "runtime/training/data/mixing.h"
 #include "runtime/training/data/normalise.h"
-#include "runtime/training/data/parallel.h"
 #include "runtime/training/data/weather.h"
 
 namespace graft::training {
@@ -60,7 +60,7 @@ void renderRows(const PictureStore& pictures, std::span<const Draw> draws, size_
   std::vector<std::pair<size_t, bool>> jobs; // A row, and whether the next comes with it.
   for (size_t row = 0; row < draws.size(); row += jobs.back().second ? 2 : 1)
     jobs.emplace_back(row, row + 1 < draws.size() && areMirrors(draws[row], draws[row + 1]));
-  forEachIndex(jobs.size(), threads, [&](size_t job) {
+  inParallel(jobs.size(), threads, [&](size_t job) {
     const auto [row, isPair] = jobs[job];
     float* tensor = &image[row * values];
     if (pastes(draws[row])) {

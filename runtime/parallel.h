@@ -5,11 +5,11 @@
 #include <future>
 #include <vector>
 
-namespace graft::training {
+namespace graft {
 
 /// Calls `work(index)` for every index below `count`, on this thread and `threads - 1` more.
 /// An exception stops the rest and is thrown here.
-void forEachIndex(size_t count, int threads, const auto& work) {
+void inParallel(size_t count, int threads, const auto& work) {
   std::atomic<size_t> next = 0;
   auto takeTurns = [&] {
     try {
@@ -28,4 +28,4 @@ void forEachIndex(size_t count, int threads, const auto& work) {
     other.get();
 }
 
-} // namespace graft::training
+} // namespace graft
