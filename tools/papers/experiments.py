@@ -175,15 +175,22 @@ def dcfen_paper(budget: Budget) -> dict[str, Experiment]:
 def dfcanet_paper(budget: Budget) -> dict[str, Experiment]:
     whole = Training("field", "dfcanet", "dfcanet", budget(20, 100))
     field = budget(replace(whole, epochs=30, side=1 / 2, settings=LARGER_TEST), whole)
-    weather = replace(field, epochs=budget(30, 200)).changed("augmentation.weather=true")
+    # At a constant rate, a short run's score is mostly the noise of its last steps.
+    annealed = replace(whole, data="corn").changed("schedule.kind=cosine")
+    corn = budget(replace(annealed, epochs=None, minutes=60), replace(whole, data="corn"))
+    # On a few hundred field pictures, a short run does no better than naming the largest class.
+    ablation = budget(replace(annealed, epochs=5, side=2 / 7).changed(*LARGER_TEST), whole)
     colours = ("brightness", "contrast", "saturation")
-    uncoloured = field.changed(*(f"augmentation.{name}=0" for name in colours))
+    uncoloured = ablation.changed(*(f"augmentation.{name}=0" for name in colours))
     plain = uncoloured.changed("augmentation.keep=none")
-    corn = replace(whole, data="corn", epochs=budget(None, 100), minutes=budget(60, None))
+
+    def with_weather(training: Training) -> Training:
+        longer = replace(training, epochs=budget(training.epochs, 200))
+        return longer.changed("augmentation.weather=true")
 
     def variants(title: str, models: dict[str, tuple[str, float]]) -> Experiment:
         rows = [
-            Row(name, replace(field, model=model), figure)
+            Row(name, replace(ablation, model=model), figure)
             for name, (model, figure) in models.items()
         ]
         return Experiment(title, rows, seeds=3)
@@ -212,19 +219,21 @@ def dfcanet_paper(budget: Budget) -> dict[str, Experiment]:
                         "augmentation.keep=erase", "augmentation.keep_probability=0.5"
                     ),
                 ),
-                Row("KeepAugment", field, 97.85),
+                Row("KeepAugment", ablation, 97.85),
             ],
             seeds=3,
         ),
         "weather": Experiment(
             "Weather (DFCANet, table 7)",
-            [Row("Without", field, 97.85), Row("With", weather, 98.47)],
+            [Row("Without", ablation, 97.85), Row("With", with_weather(ablation), 98.47)],
             seeds=3,
         ),
         "attention": variants("Attention (DFCANet, table 5)", ATTENTIONS),
         "blocks": variants("Blocks (DFCANet, table 6)", BLOCKS),
         "field-baselines": baselines("Baselines in the field (DFCANet, table 4)", field, 0),
-        "weather-baselines": baselines("Baselines with weather (DFCANet, table 7)", weather, 1),
+        "weather-baselines": baselines(
+            "Baselines with weather (DFCANet, table 7)", with_weather(field), 1
+        ),
         "cds": baselines("CD&S (DFCANet, table 9)", replace(whole, data="cds"), 2),
         "plantvillage": Experiment(
             "All of PlantVillage (DFCANet, table 8)",
