@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+# PyTorch's threads spin, which takes minutes when another test shares the processors.
+os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read when ONNX Runtime loads.
 import onnxruntime
 

@@ -10,7 +10,7 @@ import pytest
 from harness import contents
 
 UNSUPPORTED = """<ir_version: 8, opset_import: ["" : 17]>
-    graph (float[3, 3] x) => (float y) { [volume] y = Det(x) }"""
+    graph (float[3, 3] x) => (int64[2, N] y) { [places] y = NonZero(x) }"""
 COMMANDS = [["compile", "-o", "out"], ["run", "-o", "out"], ["export", "-o", "out"]]
 COMMANDS += [["verify"], ["bench"], ["opt"]]
 
@@ -49,7 +49,7 @@ def test_foreign_file(graft, name, data, tmp_path):
 
 def test_unsupported_op(graft, unsupported, tmp_path):
     message = graft.refusal("compile", unsupported, "-o", tmp_path / "out")
-    assert "Det" in message and "volume" in message
+    assert "NonZero" in message and "places" in message
     assert not (tmp_path / "out").exists()
 
 

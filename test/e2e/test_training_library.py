@@ -13,6 +13,7 @@ MODELS = [
     PROGRAMS / "student.graft",
     "--mode=training",
     "--dim=batch=8",
+    "--set=distillation.relation_weight=1",
     "--teacher",
     PROGRAMS / "teacher.graft",
 ]
