@@ -38,6 +38,11 @@ class Model:
     options: tuple[str, ...] = ()
 
 
+def keep_statistics_if_pooled(norm: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
+    if norm.training and inputs[0].shape[2:] == (1, 1):
+        norm.eval()
+
+
 def baseline(name: str) -> torch.nn.Module:
     network = baselines.build(name, PICTURE[-1])
     if name == PRETRAINED:
@@ -47,6 +52,10 @@ def baseline(name: str) -> torch.nn.Module:
         for weights in network.parameters():
             if weights.abs().max() < 1e-4:
                 weights.uniform_(-0.1, 0.1)
+    for layer in network.modules():
+        # Pooled noise hardly varies, so a norm after a pool would multiply any runtime's rounding.
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.register_forward_pre_hook(keep_statistics_if_pooled)
     return networks.calibrate(network, PICTURE[-1], pictures=4)
 
 

@@ -81,7 +81,8 @@ class Case:
 
     @property
     def node(self) -> onnx.NodeProto:
-        return self.original.model.graph.node[0]
+        first: onnx.NodeProto = self.original.model.graph.node[0]
+        return first
 
     @property
     def operator(self) -> str:

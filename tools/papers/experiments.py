@@ -178,6 +178,10 @@ def dfcanet_paper(budget: Budget) -> dict[str, Experiment]:
     # At a constant rate, a short run's score is mostly the noise of its last steps.
     annealed = replace(whole, data="corn").changed("schedule.kind=cosine")
     corn = budget(replace(annealed, epochs=None, minutes=60), replace(whole, data="corn"))
+    same_split = ("split.validation=0.1", "split.test=0.1")
+    own_recipe = Training(
+        "corn", "dfcanet", epochs=budget(45, None), settings=same_split, side=budget(5 / 7, 1)
+    )
     # On a few hundred field pictures, a short run does no better than naming the largest class.
     ablation = budget(replace(annealed, epochs=5, side=2 / 7).changed(*LARGER_TEST), whole)
     colours = ("brightness", "contrast", "saturation")
@@ -204,7 +208,8 @@ def dfcanet_paper(budget: Budget) -> dict[str, Experiment]:
 
     return {
         "corn": Experiment(
-            "PlantVillage corn (DFCANet, table 8)", [Row("dfcanet", corn, "99.74 or 99.47")]
+            "PlantVillage corn (DFCANet, table 8)",
+            [Row("dfcanet", corn, "99.74 or 99.47"), Row("With the default recipe", own_recipe)],
         ),
         "augmentation": Experiment(
             "Augmentation (DFCANet, table 3)",
