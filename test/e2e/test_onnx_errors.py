@@ -23,6 +23,16 @@ def test_every_unsupported_node_is_listed(refusal):
 
 KERNEL = np.ones((2, 2, 3, 3))
 FORMS = {
+    "max_skip_count is -1": lambda g, x: g.TfIdfVectorizer(
+        g.feed(np.arange(4)),
+        mode="TF",
+        pool_int64s=[1, 2],
+        ngram_counts=[0, 0],
+        ngram_indexes=[0],
+        min_gram_length=2,
+        max_gram_length=2,
+        max_skip_count=-1,
+    ),
     "attribute 'slope' is not supported": lambda g, x: g.Relu(x, slope=0.1),
     "attribute 'axes' is not supported here, in opset 21": lambda g, x: g.ReduceSum(x, axes=[1]),
     "attribute 'axis' has the wrong type": lambda g, x: g.Softmax(x, axis=1.0),
@@ -35,6 +45,10 @@ FORMS = {
     "names an axis twice": lambda g, x: g.ReduceSum(x, [3, -1]),
     "index 4 is outside axis 2": lambda g, x: g.Gather(x, [4], axis=2),
     "limit": lambda g, x: g.Pad(x, [2**30] + [0] * 7, mode="reflect"),
+    "attribute 'output_width' holds": lambda g, x: g.RoiAlign(
+        x, [[0.0, 0, 1, 1]], [0], output_width=2**63 - 1
+    ),
+    "attribute 'pads' holds": lambda g, x: g.Conv(x, KERNEL, pads=[0, 0, 0, -(2**63)]),
     "a step is 0": lambda g, x: g.Slice(x, [0], [1], [0], [0]),
     "do not add up": lambda g, x: g.Split(x, [1, 1], axis=2, outputs=2),
     "kernel_shape contradicts": lambda g, x: g.Conv(x, KERNEL, kernel_shape=[2, 2]),

@@ -30,6 +30,8 @@ Tensor countPool(Call& call, const Tensor& x) {
   const auto shortest = call.required<int64_t>("min_gram_length"),
              longest = call.required<int64_t>("max_gram_length");
   const auto skips = call.required<int64_t>("max_skip_count");
+  if (skips < 0)
+    fail("its max_skip_count is {}, but must not be negative", skips);
   auto starts = call.required<Ints>("ngram_counts");
   starts.push_back(std::ssize(pool));
   const Tensor items =
