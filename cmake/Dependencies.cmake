@@ -1,4 +1,4 @@
-# tools/bootstrap installs all of these. Halide and ONNX's schema come from their makers' wheels.
+# tools/bootstrap installs all of these. ONNX's schema comes from its makers' wheel.
 execute_process(
   COMMAND "${GRAFT_PYTHON}" -c "import sysconfig; print(sysconfig.get_path('platlib'))"
   OUTPUT_VARIABLE GRAFT_SITE_PACKAGES
@@ -20,5 +20,3 @@ find_library(CSV_LIBRARY csv REQUIRED)
 find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
 find_package(LLVM REQUIRED CONFIG)
 find_package(LLD REQUIRED CONFIG)
-list(APPEND CMAKE_PREFIX_PATH "${GRAFT_SITE_PACKAGES}/halide/lib64/cmake")
-find_package(Halide 21 REQUIRED)

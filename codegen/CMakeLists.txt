@@ -10,13 +10,14 @@ graft_library(
   cpu/emit.cpp
   cpu/expression.cpp
   cpu/lanes.cpp
-  cpu/long_loops.cpp
   cpu/lookup.cpp
   cpu/memory.cpp
+  cpu/narrow.cpp
   cpu/prefetch.cpp
   cpu/stage_emitter.cpp
   cpu/tile_emitter.cpp
   cpu/transcendental.cpp
+  cpu/word_terms.cpp
   cuda/arena_spreading.cpp
   cuda/backend.cpp
   cuda/block_stage.cpp
@@ -27,7 +28,6 @@ graft_library(
   cuda/long_reductions.cpp
   cuda/mapping.cpp
   cuda/online_softmax.cpp
-  cuda/precision.cpp
   cuda/spelling.cpp
   cuda/stage_printer.cpp
   cuda/tensor_printer.cpp
@@ -35,6 +35,7 @@ graft_library(
   cuda/weight_packing.cpp
   describe.cpp
   parameter_count.cpp
+  plan/level_tables.cpp
   plan/nest_search.cpp
   plan/packing.cpp
   plan/partition.cpp
@@ -45,15 +46,19 @@ graft_library(
   plan/streams.cpp
   plan/tiling.cpp
   plan/vector_form.cpp
+  plan/words.cpp
   stages/affine.cpp
   stages/expand.cpp
   stages/expression_reader.cpp
   stages/in_place.cpp
   stages/index_maps.cpp
   stages/lower.cpp
+  stages/narrowing.cpp
   stages/stage.cpp
-  target.cpp)
-target_link_libraries(graft_codegen PUBLIC graft_passes graft_link PRIVATE Halide::Halide Threads::Threads
+  target.cpp
+  ../runtime/embedded/features.c)
+target_include_directories(graft_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(graft_codegen PUBLIC graft_passes graft_link PRIVATE LLVM Threads::Threads
                       nlohmann_json::nlohmann_json)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cuda/device.cuh)

@@ -29,7 +29,7 @@ public:
   virtual std::string list(size_t function, Listing listing) const = 0;
 };
 
-std::unique_ptr<Backend> makeCpuBackend(const Target& target);
+std::unique_ptr<Backend> makeCpuBackend(const Target& target, DType precision);
 std::unique_ptr<Backend> makeCudaBackend(const Gpu& gpu, DType precision);
 
 } // namespace graft

@@ -8,13 +8,17 @@
 namespace graft {
 namespace {
 
-Target targetFor(const CompileOptions& options) {
-  Target target = parseTarget(options.target);
+Target targetFor(const CompileOptions& options, const std::set<DType>& factors = {}) {
+  Target target = parseTarget(options.target, factors);
   if (target.architecture == Architecture::Cuda)
     target.gpu = parseGpu(options.cudaArchitecture);
-  else if (options.precision != DType::F32)
-    fail("target '{}' computes in fp32; half precision needs --target cuda", target.name);
   return target;
+}
+
+bool multipliesBytes(const Module& module) {
+  return std::ranges::any_of(module.entries, [](const Entry& entry) {
+    return std::ranges::any_of(inlineRegions(entry.graph).nodes(), &Node::isWide);
+  });
 }
 
 std::optional<Classifier> classifierOf(const Module& module, std::string_view key) {
@@ -56,19 +60,20 @@ optimiseAndAssemble(Module module, const CompileOptions& options) {
   if (options.precision != DType::F32 && trains(module))
     fail("training computes in fp32 only; leave out --precision, and give it when compiling the "
          "trained model");
-  const Target target = targetFor(options);
-  std::unique_ptr<Backend> backend = target.architecture == Architecture::Cuda
-                                         ? makeCudaBackend(target.gpu, options.precision)
-                                         : makeCpuBackend(target);
   const int64_t parameters = countParameters(module);
   const std::optional<BatchSizes> batches = batchSizesOf(module);
   runPass("all", module, passOptionsFor(options));
+  const bool hasBytes = multipliesBytes(module);
+  const Target target = targetFor(options, {options.precision, hasBytes ? DType::I8 : DType::F32});
+  std::unique_ptr<Backend> backend = target.architecture == Architecture::Cuda
+                                         ? makeCudaBackend(target.gpu, options.precision)
+                                         : makeCpuBackend(target, options.precision);
   LibraryImage image =
       assemble(module, *backend, batches ? packingOrder(*batches, target) : Ints{});
   image.batches = batches;
   image.name = options.name;
   image.target = target;
-  image.precision = options.precision;
+  image.precision = hasBytes ? DType::I8 : options.precision;
   image.classifier = classifierOf(module, Classifier::metadataKey);
   if (image.classifier && !module.states.contains(std::string(sampleCountState)))
     image.parameters = parameters;
@@ -84,7 +89,7 @@ PassOptions passOptionsFor(const CompileOptions& options) {
   // A GPU thread's widest load is eight halves.
   const int64_t vectorBytes = target.variants.empty() ? 32 : target.variants.front().vectorBytes;
   return {options.disabledFusions, vectorBytes, target.level2CacheBytes,
-          target.architecture != Architecture::Cuda};
+          target.architecture != Architecture::Cuda, target.architecture == Architecture::AArch64};
 }
 
 LibraryImage compileToImage(Module module, const CompileOptions& options) {

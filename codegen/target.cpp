@@ -10,28 +10,51 @@
 namespace graft {
 namespace {
 
-constexpr Variant avx512{InstructionSet::Avx512, "avx512", 64, 32, false};
-constexpr Variant avx2{InstructionSet::Avx2, "avx2", 32, 16, false};
-constexpr Variant neon{InstructionSet::Neon, "neon", 16, 32, true};
+constexpr Features avx512 = GraftAvx2 | GraftAvx512, avx512Vnni = avx512 | GraftAvx512Vnni;
 constexpr int64_t kibibyte = 1024;
 
 // Generic targets assume the small caches of their family: a Skylake client and a Cortex-A72.
 Target genericX86() {
-  return {"x86-64-linux", Architecture::X86_64, {avx512, avx2}, 32 * kibibyte, 512 * kibibyte};
+  return {"x86-64-linux",
+          Architecture::X86_64,
+          {{"avx512bf16", avx512Vnni | GraftAvx512Bf16, 64, 32, DType::BF16},
+           {"avx512vbmi", avx512Vnni | GraftAvx512Vbmi, 64, 32, DType::I8},
+           {"avx512vnni", avx512Vnni, 64, 32, DType::I8},
+           {"avx512", avx512, 64, 32},
+           {"avxvnni", GraftAvx2 | GraftAvxVnni, 32, 16, DType::I8},
+           {"avx2", GraftAvx2, 32, 16}},
+          32 * kibibyte,
+          512 * kibibyte};
 }
 Target genericArm() {
-  return {"aarch64-linux", Architecture::AArch64, {neon}, 32 * kibibyte, 512 * kibibyte};
+  return {"aarch64-linux",
+          Architecture::AArch64,
+          {{"fp16", GraftNeon | GraftDotProduct | GraftHalf, 16, 32, DType::F16},
+           {"dotprod", GraftNeon | GraftDotProduct, 16, 32, DType::I8},
+           {"neon", GraftNeon, 16, 32}},
+          32 * kibibyte,
+          512 * kibibyte};
 }
 
-Target host() {
+Target withVariantsFor(Target target, const std::set<DType>& factors) {
+  std::erase_if(target.variants, [&](const Variant& variant) {
+    return variant.speciality && !factors.contains(*variant.speciality);
+  });
+  return target;
+}
+
+Target host(const std::set<DType>& factors) {
 #ifdef __x86_64__
-  Target target = genericX86();
-  if (__builtin_cpu_supports("x86-64-v3") == 0)
-    fail("this processor lacks AVX2; give --target x86-64-linux to compile for one that has it");
-  target.variants = {__builtin_cpu_supports("x86-64-v4") != 0 ? avx512 : avx2};
+  Target target = withVariantsFor(genericX86(), factors);
 #else
-  Target target = genericArm();
+  Target target = withVariantsFor(genericArm(), factors);
 #endif
+  const auto fastest = std::ranges::find_if(target.variants, [](const Variant& variant) {
+    return (variant.features & ~graftProcessorFeatures()) == 0;
+  });
+  if (fastest == target.variants.end())
+    fail("this processor lacks AVX2; give --target x86-64-linux to compile for one that has it");
+  target.variants = {*fastest};
   target.name = "host";
   // Where the system does not know a size, it says zero.
   if (const long bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0)
@@ -42,6 +65,10 @@ Target host() {
 }
 
 } // namespace
+
+std::string_view elfMachineName(Architecture architecture) {
+  return architecture == Architecture::X86_64 ? "x86_64" : "aarch64";
+}
 
 Gpu parseGpu(std::string_view name) {
   // Each row is a typical device: T4, A100, A10, Jetson Orin NX, L4 and H100.
@@ -65,15 +92,15 @@ Gpu parseGpu(std::string_view name) {
   return gpu;
 }
 
-Target parseTarget(std::string_view name) {
+Target parseTarget(std::string_view name, const std::set<DType>& factors) {
   if (name == "host")
-    return host();
+    return host(factors);
   if (name == "cuda")
     return {"cuda", Architecture::Cuda, {}, 64 * kibibyte, 1024 * kibibyte, parseGpu("sm_75")};
   std::string known = "host, cuda";
   for (Target target : {genericX86(), genericArm()}) {
     if (name == target.name)
-      return target;
+      return withVariantsFor(target, factors);
     known += ", " + target.name;
     for (const Variant variant : target.variants) {
       const std::string narrowed = fmt::format("{}+{}", target.name, variant.name);
@@ -83,8 +110,7 @@ Target parseTarget(std::string_view name) {
                 {variant},
                 target.level1CacheBytes,
                 target.level2CacheBytes};
-      if (target.variants.size() > 1)
-        known += ", " + narrowed;
+      known += ", " + narrowed;
     }
   }
   fail("there is no target '{}'; choose from {}", name, known);

@@ -1,6 +1,9 @@
 #pragma once
 
-#include <cstdint>
+#include "compiler/type.h"
+#include "runtime/embedded/features.h"
+
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,22 +12,33 @@ namespace graft {
 
 enum class Architecture : uint8_t { X86_64, AArch64, Cuda };
 
-/// What a processor must have to run a set of kernels.
-enum class InstructionSet : uint8_t {
-  Avx2,   ///< x86-64-v3: AVX2, FMA, F16C, BMI1, BMI2, LZCNT and MOVBE.
-  Avx512, ///< x86-64-v4: the above, and AVX-512 F, CD, VL, DQ and BW.
-  Neon,   ///< ARMv8.0.
-};
+/// As triples and `uname -m` spell it.
+std::string_view elfMachineName(Architecture architecture);
+
+/// A sum of `GraftFeature`s.
+using Features = size_t;
 
 /// One build of every kernel. A library holds one or more and picks one in `NAME_create`.
 struct Variant {
-  InstructionSet instructionSet;
   std::string_view name;
+  Features features; ///< What a processor must have to run it.
   int64_t vectorBytes;
   int64_t registers;
-  /// A multiply-add can take one factor from a lane of a register, as on ARM.
-  bool multipliesByLane;
+  /// It is faster than the variants after it only at multiplying this type.
+  std::optional<DType> speciality;
 
+  bool has(Features wanted) const { return (features & wanted) == wanted; }
+  Architecture architecture() const {
+    return has(GraftNeon) ? Architecture::AArch64 : Architecture::X86_64;
+  }
+  /// One instruction multiplies words of this type, and adds up the products.
+  bool hasDotProduct(DType factors) const {
+    if (isByte(factors))
+      return (features & (GraftAvxVnni | GraftAvx512Vnni | GraftDotProduct)) != 0;
+    return has(factors == DType::BF16 ? GraftAvx512Bf16 : GraftHalf);
+  }
+  /// A multiply-add can take one factor from a lane of a register.
+  bool multipliesByLane() const { return has(GraftNeon); }
   /// Every element type is computed with as many lanes as single precision has.
   int64_t lanes() const { return vectorBytes / 4; }
 };
@@ -54,7 +68,8 @@ struct Target {
 };
 
 /// `host`, `cuda`, `x86-64-linux` or `aarch64-linux`, the last two optionally narrowed to one
-/// variant, as in `x86-64-linux+avx2`. Refuses any other name, listing these.
-Target parseTarget(std::string_view name);
+/// variant, as in `x86-64-linux+avx2`. Refuses any other name, listing these. `factors` are the
+/// types that the model multiplies, with `I8` for any 8-bit integers.
+Target parseTarget(std::string_view name, const std::set<DType>& factors = {});
 
 } // namespace graft

@@ -8,6 +8,7 @@ graft_library(
   ops/contraction.cpp
   ops/gradient.cpp
   ops/indexing.cpp
+  ops/levels.cpp
   ops/reduction.cpp
   ops/scalar.cpp
   ops/view.cpp

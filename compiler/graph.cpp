@@ -18,7 +18,7 @@ void dropUse(Value* value, const Node* user) {
 
 bool isOptionalAttribute(std::string_view name) {
   return name == "strides" || name == "dilations" || name == "pads" || name == "groups" ||
-         name == "step" || name == "fusions";
+         name == "step" || name == "fusions" || name == "wide" || name == "fill";
 }
 
 std::string_view mnemonicOf(const Op& op) {

@@ -39,7 +39,9 @@ struct Node {
     return (std::holds_alternative<Kinds>(op) || ...);
   }
   bool is(ScalarOp kind) const { return is<op::Scalar>() && as<op::Scalar>()->kind == kind; }
-  bool isElementwise() const { return is<op::Scalar, op::Cast, op::BitCast>(); }
+  bool isElementwise() const {
+    return is<op::Scalar, op::Cast, op::BitCast, op::Quantise, op::Dequantise, op::RoundTo>();
+  }
   bool isView() const { return is<op::Reshape, op::Transpose, op::Slice, op::Broadcast>(); }
   /// It takes time to run, unlike a view or a part of the graph's interface.
   bool computes() const { return !operands.empty() && !results.empty() && !isView(); }
@@ -47,6 +49,10 @@ struct Node {
   bool isReduction() const {
     return is<op::Reduce, op::WindowReduce, op::WindowFind, op::WindowScatter, op::MatMul, op::Conv,
               op::ConvInputGradient, op::ConvWeightGradient>();
+  }
+  /// It multiplies bytes, and sums in `i32`.
+  bool isWide() const {
+    return (is<op::Conv>() && as<op::Conv>()->wide) || (is<op::MatMul>() && as<op::MatMul>()->wide);
   }
   /// How a reduction joins its terms.
   op::Combiner combiner() const;

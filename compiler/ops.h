@@ -90,6 +90,29 @@ struct BitCast {
   GRAFT_COMPUTED_OP(BitCast, "bit_cast");
 };
 
+/// (x, scale, zero) gives `round(x / scale) + zero` as zero's type, `u8` or `i8`, saturating. The
+/// scale and the zero point are alike, and vary along at most one axis.
+struct Quantise {
+  void fields(auto& /*field*/) {}
+  GRAFT_COMPUTED_OP(Quantise, "quantise");
+};
+
+/// (levels, scale, zero) gives `(levels - zero) * scale`. Gradients pass straight through
+/// `dequantise(quantise(x))` where that does not saturate.
+struct Dequantise {
+  void fields(auto& /*field*/) {}
+  GRAFT_COMPUTED_OP(Dequantise, "dequantise");
+};
+
+/// What is left of a `quantise` beside integer layers. It may give any level for a NaN, or for 2^31
+/// and more.
+struct RoundTo {
+  DType to;
+  int64_t zero;
+  void fields(auto& field) { field("to", to), field("zero", zero); }
+  GRAFT_COMPUTED_OP(RoundTo, "round_to");
+};
+
 /// The identity outside training.
 struct Dropout {
   double rate;
@@ -244,11 +267,12 @@ struct Scatter {
 /// state, which is not zero if an index was out of range.
 constexpr std::string_view indexFaultState = "index fault:";
 
-// Contractions.
+// Contractions. A `wide` one multiplies `u8` or `i8` by `i8`, and sums in `i32`.
 
 /// [..., M, K] by [..., K, N]. Both have rank 2 or more, and the leading axes broadcast.
 struct MatMul {
-  void fields(auto& /*field*/) {}
+  bool wide = false;
+  void fields(auto& field) { field("wide", wide); }
   GRAFT_COMPUTED_OP(MatMul, "matmul");
 };
 
@@ -256,7 +280,11 @@ struct MatMul {
 struct Conv {
   Window window;
   int64_t groups = 1;
-  void fields(auto& field) { window.fields(field), field("groups", groups); }
+  bool wide = false;
+  int64_t fill = 0; ///< What the padding of a wide one holds.
+  void fields(auto& field) {
+    window.fields(field), field("groups", groups), field("wide", wide), field("fill", fill);
+  }
   GRAFT_COMPUTED_OP(Conv, "conv");
 };
 
@@ -313,13 +341,13 @@ Array identityOf(Combiner combiner, DType dtype);
 
 namespace graft {
 
-using Op =
-    std::variant<op::Input, op::Output, op::Read, op::Write, op::Constant, op::Scalar, op::Cast,
-                 op::BitCast, op::Dropout, op::BatchNorm, op::Reshape, op::Transpose, op::Slice,
-                 op::Broadcast, op::Concat, op::Reduce, op::Moments, op::Softmax, op::WindowReduce,
-                 op::WindowFind, op::WindowScatter, op::CheckIndex, op::Gather, op::Scatter,
-                 op::MatMul, op::Conv, op::ConvInputGradient, op::ConvWeightGradient, op::Gradient,
-                 op::StopGradient, op::Fused>;
+using Op = std::variant<op::Input, op::Output, op::Read, op::Write, op::Constant, op::Scalar,
+                        op::Cast, op::BitCast, op::Quantise, op::Dequantise, op::RoundTo,
+                        op::Dropout, op::BatchNorm, op::Reshape, op::Transpose, op::Slice,
+                        op::Broadcast, op::Concat, op::Reduce, op::Moments, op::Softmax,
+                        op::WindowReduce, op::WindowFind, op::WindowScatter, op::CheckIndex,
+                        op::Gather, op::Scatter, op::MatMul, op::Conv, op::ConvInputGradient,
+                        op::ConvWeightGradient, op::Gradient, op::StopGradient, op::Fused>;
 
 /// Whether the text form may leave this attribute out, to mean its default above.
 bool isOptionalAttribute(std::string_view name);

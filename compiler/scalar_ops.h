@@ -21,6 +21,7 @@
   ROW(Neg,        "neg",         1, Any,        1, -a)                     \
   ROW(Abs,        "abs",         1, Any,        1, abs(a))                 \
   ROW(Floor,      "floor",       1, Real,       1, floor(a))               \
+  ROW(Round,      "round",       1, Real,       1, nearbyint(a))           \
   ROW(Sqrt,       "sqrt",        1, Real,      12, sqrt(a))                \
   ROW(Exp,        "exp",         1, Real,      14, exp(a))                 \
   ROW(Log,        "log",         1, Real,      24, log(a))                 \

@@ -212,6 +212,11 @@ private:
   }
 
   void read(int64_t& value) { value = tokens_.integer(); }
+  void read(bool& value) {
+    value = tokens_.acceptWord("true");
+    if (!value && !tokens_.acceptWord("false"))
+      tokens_.unexpected("true or false");
+  }
   void read(double& value) { value = tokens_.real(); }
   void read(std::string& value) { value = tokens_.quoted(); }
   void read(DType& value) {

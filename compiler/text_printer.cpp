@@ -10,6 +10,7 @@ namespace graft {
 namespace {
 
 std::string spell(int64_t value) { return std::to_string(value); }
+std::string spell(bool value) { return value ? "true" : "false"; }
 std::string spell(double value) { return fmt::format("{}", value); }
 std::string spell(const Ints& values) { return toString(values); }
 std::string spell(DType dtype) { return std::string(toString(dtype)); }

@@ -15,6 +15,11 @@ std::optional<DType> parseDType(std::string_view name);
 int64_t byteWidth(DType dtype);
 bool isFloat(DType dtype);
 bool isSignedInteger(DType dtype);
+constexpr bool isByte(DType dtype) { return dtype == DType::I8 || dtype == DType::U8; }
+/// The lowest and the highest that such a byte holds.
+constexpr std::pair<int64_t, int64_t> levelsOf(DType dtype) {
+  return dtype == DType::I8 ? std::pair(INT8_MIN, INT8_MAX) : std::pair(0, UINT8_MAX);
+}
 
 using Ints = std::vector<int64_t>;
 using Shape = Ints;

@@ -51,6 +51,7 @@ graft_library(
   onnx/ops/ordered.cpp
   onnx/ops/positions.cpp
   onnx/ops/products.cpp
+  onnx/ops/qlinear.cpp
   onnx/ops/quantised.cpp
   onnx/ops/recurrent.cpp
   onnx/ops/reductions.cpp

@@ -81,11 +81,7 @@ Tensor shiftRight(const Operand& a, const Operand& count) {
   return elementwise(ScalarOp::ShiftRight, a, count);
 }
 
-Tensor round(const Tensor& x) {
-  const Tensor below = floor(x), fraction = x - below;
-  const Tensor nearest = where(greater(fraction, 0.5), below + 1, below);
-  return where(equal(fraction, 0.5), 2 * ceil(below * 0.5), nearest);
-}
+Tensor round(const Tensor& x) { return elementwise(ScalarOp::Round, {x}); }
 
 Tensor sign(const Tensor& x) {
   const Tensor unlessPositive = where(less(x, 0), -1, x);

@@ -15,6 +15,11 @@ graft_library(
   lower_checks.cpp
   memory_plan.cpp
   pipeline.cpp
+  quantised/bounds.cpp
+  quantised/layers.cpp
+  quantised/lower.cpp
+  quantised/placing.cpp
+  quantised/scales.cpp
   simplify.cpp
   sink_transposes.cpp
   strides.cpp

@@ -53,26 +53,6 @@ bool isBiasedLayer(const Value* value) {
          isFoldableLayer(value->producer->operands[0]);
 }
 
-/// f(constants) -> constant, unless that would swell the library
-Value* evaluateConstants(const Node& node, Rewriter& rewriter) {
-  constexpr int64_t alwaysAffordable = 1024;
-  Arrays operands;
-  // Looking a table up, as for a position bias, costs far more than reading the result.
-  constexpr int64_t affordableLookups = 1 << 18;
-  int64_t elements = node.is<op::Gather>() ? affordableLookups : alwaysAffordable,
-          largest = maxComputedElements;
-  for (const Value* operand : node.operands) {
-    if (operand->constant() == nullptr)
-      return nullptr;
-    operands.push_back(*operand->constant());
-    elements += operands.back().size();
-    largest = std::max(largest, operands.back().size());
-  }
-  if (operands.empty() || node.result()->type.elements() > std::min(elements, largest))
-    return nullptr;
-  return rewriter.constant(evaluate(node, operands)[0]);
-}
-
 /// batch_norm(x) -> x * s + (bias - mean * s), where s = scale / sqrt(variance + epsilon)
 Value* expandBatchNorm(const Node& node, Rewriter& rewriter) {
   const auto* norm = node.as<op::BatchNorm>();
@@ -179,6 +159,27 @@ constexpr std::array<Rule, 10> rules = {
     divideByMultiplying, expandSmallPower, scaleBeforeBias, joinBiases,  scaleWeights};
 
 } // namespace
+
+Value* evaluateConstants(const Node& node, Rewriter& rewriter) {
+  if (node.is<op::Dequantise>())
+    return nullptr;
+  constexpr int64_t alwaysAffordable = 1024;
+  Arrays operands;
+  // Looking a table up, as for a position bias, costs far more than reading the result.
+  constexpr int64_t affordableLookups = 1 << 18;
+  int64_t elements = node.is<op::Gather>() ? affordableLookups : alwaysAffordable,
+          largest = maxComputedElements;
+  for (const Value* operand : node.operands) {
+    if (operand->constant() == nullptr)
+      return nullptr;
+    operands.push_back(*operand->constant());
+    elements += operands.back().size();
+    largest = std::max(largest, operands.back().size());
+  }
+  if (operands.empty() || node.result()->type.elements() > std::min(elements, largest))
+    return nullptr;
+  return rewriter.constant(evaluate(node, operands)[0]);
+}
 
 void fold(Graph& graph) {
   rewrite(graph, rules);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/rewrite.h"
 #include "passes/pipeline.h"
 
 // Each pass is one file behind one function. pipeline.cpp gives their order.
@@ -20,6 +21,12 @@ void mergeCommonNodes(Graph& graph);
 
 /// Evaluates constants, and folds batch norms and scales into weights.
 void fold(Graph& graph);
+/// f(constants) -> constant, unless that would swell the library or lose a weight's levels
+Value* evaluateConstants(const Node& node, Rewriter& rewriter);
+
+/// Multiplies in integers where a layer's operands are both dequantised, and turns what is left of
+/// `quantise` and `dequantise` into arithmetic.
+void lowerQuantised(Graph& graph, const PassOptions& options);
 
 /// Turns each `check_index` into arithmetic, whose verdict goes to the state `indexFaultState`.
 void lowerChecks(Module& module);

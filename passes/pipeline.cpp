@@ -45,6 +45,7 @@ std::vector<Pass> pipeline() {
       {"freeze", [](Module& module, const PassOptions&) { freeze(module); }},
       onEachEntry("simplify", simplify),
       onEachEntry("fold", fold),
+      onEachEntry("lower-quantised", lowerQuantised),
       {"lower-checks", [](Module& module, const PassOptions&) { lowerChecks(module); }},
       onEachEntry("layout", assignLayouts),
       onEachEntry("fuse-training", fuseSweeps),

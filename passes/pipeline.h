@@ -15,6 +15,8 @@ struct PassOptions {
   int64_t cacheBytes = 1 << 20;
   /// The target keeps what passes within a sweep of training in its cache, as a CPU does.
   bool tilesWholeSweeps = true;
+  /// Its dot products take activations as `i8`, as ARM's do, and not as `u8`.
+  bool signedLevels = false;
   /// Told why a fusion declined a node that nearly matched, in one line.
   std::function<void(const std::string&)> remark;
 };

@@ -46,7 +46,8 @@ Op withAxesOf(Op op, const Ints& order) {
 Value* sinkTranspose(const Node& node, Rewriter& rewriter) {
   const size_t rank = node.result()->shape().size();
   // With three axes, the same order is any matrix's transpose.
-  if (rank < 4 || !node.is<op::Scalar, op::Cast, op::Concat, op::Slice, op::Reduce>())
+  if (rank < 4 || !node.is<op::Scalar, op::Cast, op::Quantise, op::Dequantise, op::Concat,
+                           op::Slice, op::Reduce>())
     return nullptr;
   const op::Transpose last{channelsLastOrder(rank)};
   const auto isTransposed = [&](const Value* value) { return value->producer->op == Op(last); };

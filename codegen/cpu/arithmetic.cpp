@@ -1,6 +1,6 @@
 #include "codegen/cpu/arithmetic.h"
 
-#include "codegen/cpu/lanes.h"
+#include <cmath>
 
 namespace graft::cpu {
 namespace {
@@ -17,113 +17,75 @@ Lanes evaluate(ScalarOp op, const Lanes& a, const Lanes& b, const Lanes& c) {
 }
 
 /// A byte that is 0 or 1.
-Expr asBoolean(const Lanes& x) {
-  const Expr truth = x.type().is_bool() ? x.value : !(x == x.number(0)).value;
-  return x.with(Halide::cast(Halide::UInt(8, x.type().lanes()), truth)).value;
+Lanes asBoolean(const Lanes& x) {
+  return (x.dtype == DType::Bool ? x : !(x == x.number(0))).to(DType::U8);
 }
 
-Expr saturate(const Lanes& x, Halide::Type to) {
-  const double pastLargest = std::ldexp(1.0, to.bits() - (to.is_int() ? 1 : 0));
-  const Lanes atLeastSmallest = max(x, x.number(to.is_int() ? -pastLargest : 0));
-  const Lanes truncated = x.with(Halide::cast(to, atLeastSmallest.value));
-  const Lanes beyond = select(x.number(pastLargest) <= x, x.with(to.max()), truncated.number(0));
-  return select(x < x.number(pastLargest), truncated, beyond).value;
+Lanes saturate(const Lanes& x, DType to) {
+  const bool isSigned = isSignedInteger(to);
+  const double pastLargest =
+      std::ldexp(1.0, 8 * static_cast<int>(byteWidth(to)) - (isSigned ? 1 : 0));
+  const Lanes truncated = max(x, x.number(isSigned ? -pastLargest : 0)).to(to);
+  const Lanes largest = truncated.integer(isSigned ? INT64_MAX >> (64 - truncated.bits()) : -1);
+  return select(x < x.number(pastLargest), truncated,
+                select(x.number(pastLargest) <= x, largest, truncated.number(0)));
 }
 
 /// Rounds to even. A NaN is only cut short and made quiet, since rounding could carry out of it.
-Expr toBFloat(const Lanes& x) {
-  const Lanes bits = x.reinterpretAs(Halide::UInt(32));
-  const Lanes rounded = bits.with(bits.value + 0x7fff + (bits.value >> 16 & 1));
-  const Lanes wide = select(isNan(x), bits.with(bits.value | 1 << 22), rounded);
-  return Halide::cast(Halide::UInt(16, x.type().lanes()), wide.value >> 16);
-}
-
-/// Rounds to even, for a processor on which Halide has no instruction for it.
-Expr toHalf(const Lanes& x) {
-  const Halide::Type word = Halide::UInt(32);
-  const Lanes magnitude = min(abs(x), x.number(0x1p16)), smallestNormal = x.number(0x1p-14);
-  // Adding a power of two leaves the ten bits of the fraction at the bottom of the sum.
-  const Lanes exponent = x.with(max(magnitude, smallestNormal).reinterpretAs(word).value >> 23);
-  const Lanes rounder = x.with((exponent.value + 13) << 23).reinterpretAs(x.type());
-  const Lanes fraction = (magnitude + rounder).reinterpretAs(word) - rounder.reinterpretAs(word);
-  const Lanes bits = x.with(((exponent.value - 113) << 10) + fraction.value);
-  const Expr sign = x.reinterpretAs(word).value >> 31 << 15;
-  const Expr half = Halide::cast(Halide::UInt(16, x.type().lanes()),
-                                 select(isNan(x), bits.number(0x7e00), bits).value | sign);
-  return x.with(half).reinterpretAs(Halide::Float(16)).value;
+Lanes toBFloat(const Lanes& x) {
+  if (x.builder->variant().has(GraftAvx512Bf16) && x.count() % 16 == 0)
+    return x.to(DType::BF16).bitsAs(DType::U16);
+  const Lanes bits = x.bitsAs(DType::U32);
+  const Lanes rounded = bits + bits.integer(0x7fff) + (bits >> 16 & bits.integer(1));
+  return (select(isNan(x), bits | bits.integer(1 << 22), rounded) >> 16).to(DType::U16);
 }
 
 } // namespace
 
-Halide::Type storedType(DType dtype) {
-  const int bits = static_cast<int>(8 * byteWidth(dtype));
-  if (isFloat(dtype) && dtype != DType::BF16)
-    return Halide::Float(bits);
-  return isSignedInteger(dtype) ? Halide::Int(bits) : Halide::UInt(bits);
+DType storedType(DType dtype) {
+  if (dtype == DType::Bool)
+    return DType::U8;
+  return dtype == DType::BF16 ? DType::U16 : dtype;
 }
 
-Halide::Type computedType(DType dtype) {
+DType computedType(DType dtype) {
   return storedType(dtype == DType::F16 || dtype == DType::BF16 ? DType::F32 : dtype);
 }
 
-Expr Arithmetic::literal(const Array& value, int lanes) const {
-  const Halide::Type type = computedType(value.dtype()).with_lanes(lanes);
-  if (type.is_float())
-    return ir::make_const(type, value.reals()[0]);
-  return ir::make_const(type, value.integers()[0]);
-}
-
-Expr Arithmetic::apply(ScalarOp op, DType result, const std::vector<Expr>& operands) const {
-  const auto operand = [&](size_t i) {
-    return Lanes{operands[std::min(i, operands.size() - 1)], &builder_, &variant_};
-  };
-  const Lanes value = evaluate(op, operand(0), operand(1), operand(2));
-  return result == DType::Bool ? asBoolean(value) : value.value;
-}
-
-Expr Arithmetic::multiplyAdd(const Expr& a, const Expr& b, const Expr& c) const {
-  return cpu::multiplyAdd({a, &builder_, &variant_}, {b, &builder_, &variant_},
-                          {c, &builder_, &variant_})
-      .value;
-}
-
-Expr Arithmetic::cast(const Expr& value, DType to) const {
-  const Lanes x{value, &builder_, &variant_};
-  const Halide::Type type = computedType(to).with_lanes(value.type().lanes());
-  if (to == DType::Bool)
-    return asBoolean(x);
-  if (value.type().is_float() && !type.is_float())
-    return saturate(x, type);
-  return fromStored(toStored(builder_.let(Halide::cast(type, value)), to), to);
-}
-
-Expr Arithmetic::bitCast(const Expr& value, DType from, DType to) const {
-  const Lanes stored{toStored(value, from), &builder_, &variant_};
-  return fromStored(stored.reinterpretAs(storedType(to)).value, to);
-}
-
-// Where Halide would have to emulate a half-precision cast, it would print a warning each time.
-
-Expr Arithmetic::fromStored(const Expr& value, DType dtype) const {
-  const Lanes x{value, &builder_, &variant_};
-  const int lanes = value.type().lanes();
+Lanes fromStored(const Lanes& value, DType dtype) {
   if (dtype == DType::Bool)
-    return asBoolean(x);
+    return asBoolean(value);
   if (dtype == DType::BF16)
-    return x.with(Halide::cast(Halide::UInt(32, lanes), value) << 16)
-        .reinterpretAs(Halide::Float(32))
-        .value;
-  if (dtype == DType::F16 && variant_.instructionSet == InstructionSet::Neon)
-    return builder_.let(ir::float16_to_float32(value));
-  return builder_.let(Halide::cast(computedType(dtype).with_lanes(lanes), value));
+    return (value.to(DType::U32) << 16).bitsAs(DType::F32);
+  return value.to(computedType(dtype));
 }
 
-Expr Arithmetic::toStored(const Expr& value, DType dtype) const {
-  if (dtype == DType::BF16)
-    return builder_.let(toBFloat({value, &builder_, &variant_}));
-  if (dtype == DType::F16 && variant_.instructionSet == InstructionSet::Neon)
-    return builder_.let(toHalf({value, &builder_, &variant_}));
-  return builder_.let(Halide::cast(storedType(dtype).with_lanes(value.type().lanes()), value));
+Lanes toStored(const Lanes& value, DType dtype) {
+  return dtype == DType::BF16 ? toBFloat(value) : value.to(storedType(dtype));
+}
+
+Lanes literal(Builder& builder, const Array& value, int lanes) {
+  const Lanes zeros = builder.zeros(computedType(value.dtype()), lanes);
+  return isFloat(value.dtype()) ? zeros.number(value.reals()[0])
+                                : zeros.integer(value.integers()[0]);
+}
+
+Lanes compute(ScalarOp op, DType result, const std::vector<Lanes>& operands) {
+  const auto operand = [&](size_t i) { return operands[std::min(i, operands.size() - 1)]; };
+  const Lanes value = evaluate(op, operand(0), operand(1), operand(2));
+  return result == DType::Bool ? asBoolean(value) : value;
+}
+
+Lanes cast(const Lanes& value, DType to) {
+  if (to == DType::Bool)
+    return asBoolean(value);
+  if (isFloat(value.dtype) && !isFloat(to))
+    return saturate(value, to);
+  return fromStored(toStored(value.to(computedType(to)), to), to);
+}
+
+Lanes bitCast(const Lanes& value, DType from, DType to) {
+  return fromStored(toStored(value, from).bitsAs(storedType(to)), to);
 }
 
 } // namespace graft::cpu

@@ -2,7 +2,9 @@
 
 #include "codegen/cpu/emit.h"
 #include "codegen/link/object_cache.h"
+#include "codegen/plan/words.h"
 #include "codegen/stages/lower.h"
+#include "codegen/stages/narrowing.h"
 #include "runtime/parallel.h"
 
 #include <thread>
@@ -18,9 +20,18 @@ std::string symbolFor(const std::string& text) {
 
 class CpuBackend : public Backend {
 public:
-  explicit CpuBackend(Target target) : target_(std::move(target)) {}
+  CpuBackend(Target target, DType precision)
+      : target_(std::move(target)), precision_(precision),
+        narrowing_(precision, [=](const Program& program, const Stage& stage) {
+          return suitsHalves(program, stage, precision);
+        }) {}
 
-  Program lower(const Node& fused) override { return lowerToStages(fused); }
+  Program lower(const Node& fused) override {
+    Program program = lowerToStages(fused);
+    narrowing_.apply(fused, program);
+    arrangeWords(program, precision_, target_.variants.front().lanes());
+    return program;
+  }
 
   KernelSteps plan(const Program& program, std::string_view /*summary*/) override {
     Plan plan = planKernel(program, target_, cache_);
@@ -66,6 +77,8 @@ public:
 
 private:
   Target target_;
+  DType precision_;
+  Narrowing narrowing_;
   ObjectCache cache_;
   std::vector<Nest> nests_;
   std::map<std::string, size_t> numbers_;
@@ -73,8 +86,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Backend> makeCpuBackend(const Target& target) {
-  return std::make_unique<CpuBackend>(target);
+std::unique_ptr<Backend> makeCpuBackend(const Target& target, DType precision) {
+  return std::make_unique<CpuBackend>(target, precision);
 }
 
 } // namespace graft

@@ -1,86 +1,87 @@
 #include "codegen/cpu/emit.h"
 
-#include "codegen/cpu/long_loops.h"
-#include "codegen/cpu/memory.h"
+#include "codegen/cpu/arithmetic.h"
 #include "codegen/cpu/prefetch.h"
-#include "runtime/error.h"
-#include "runtime/files.h"
+#include "codegen/link/machine_code.h"
 
 namespace graft::cpu {
 namespace {
 
-Expr handle(const std::string& name) { return ir::Variable::make(Halide::Handle(), name); }
-Expr integer(const std::string& name) { return ir::Variable::make(Halide::Int(32), name); }
-Expr word(const std::string& table, const Expr& index) {
-  return ir::Load::make(Halide::UInt(64), table, index, {}, {}, ir::const_true(), {});
-}
+/// The parameters of a step's function.
+enum Parameter : uint8_t { Bases, Operands, Scratch, FirstTask, EndTask };
 
 /// The loop over a thread's tasks, and in each tile the part of each stage that belongs to it.
 class NestEmitter {
 public:
-  NestEmitter(const Nest& nest, const Variant& variant) : nest_(nest), variant_(variant) {}
+  NestEmitter(const Nest& nest, const Variant& variant, llvm::IRBuilderBase& code)
+      : nest_(nest), variant_(variant), builder_(code, variant) {}
 
-  ir::Stmt body() {
-    return bindBuffers(builder_.collect([&] {
-      if (nest_.tiling.empty())
-        emitStages({});
-      else
-        builder_.loop(integer("first_task"), integer("end_task"), {0, nest_.tasks() - 1},
-                      [&](const Affine& task) { emitTask(task); });
-    }));
+  void emit() {
+    bindBuffers();
+    if (nest_.tiling.empty())
+      emitStages({});
+    else
+      builder_.loop(task(FirstTask), task(EndTask), {0, nest_.tasks() - 1},
+                    [&](const Affine& number) { emitTask(number); });
   }
 
 private:
   struct Tile {
-    std::vector<Expr> numbers; ///< Along each tiled dimension.
+    std::vector<Lanes> numbers; ///< Along each tiled dimension.
     Affine strip;
-    Expr startsStrip;
-    Expr isWarm; ///< The tile before it was this thread's, and left its rows in scratch.
+    Lanes startsStrip;
+    Lanes isWarm; ///< The tile before it was this thread's, and left its rows in scratch.
   };
 
-  ir::Stmt bindBuffers(ir::Stmt body) const {
-    int argument = 0;
-    for (size_t number = 0; number < nest_.program.buffers.size(); ++number) {
-      const Buffer& buffer = nest_.program.buffers[number];
-      Expr address;
-      if (buffer.place == Buffer::Place::Scratch) {
-        address = Halide::reinterpret<uint64_t>(handle("scratch")) +
-                  ir::make_const(Halide::UInt(64), buffer.number);
-      } else {
-        address = word("bases", Halide::cast<int32_t>(word("operands", 2 * argument))) +
-                  word("operands", 2 * argument + 1);
-        ++argument;
-      }
-      body = ir::LetStmt::make(Memory::nameOf(number),
-                               Halide::reinterpret(Halide::Handle(), address), body);
-    }
-    return body;
+  llvm::Value* parameter(Parameter which) {
+    return builder_.code().GetInsertBlock()->getParent()->getArg(which);
+  }
+  Lanes task(Parameter which) {
+    return Lanes{parameter(which), DType::I32, &builder_}.to(DType::I64);
   }
 
-  void emitTask(const Affine& task) {
+  void bindBuffers() {
+    llvm::IRBuilderBase& code = builder_.code();
+    const auto word = [&](Parameter table, llvm::Value* index) {
+      return code.CreateLoad(code.getInt64Ty(),
+                             code.CreateGEP(code.getInt64Ty(), parameter(table), index));
+    };
+    uint64_t field = 0;
+    for (const Buffer& buffer : nest_.program.buffers) {
+      llvm::Value *base = parameter(Scratch), *offset = code.getInt64(buffer.number);
+      if (buffer.place != Buffer::Place::Scratch) {
+        base = code.CreateIntToPtr(word(Bases, word(Operands, code.getInt64(field++))),
+                                   code.getPtrTy());
+        offset = word(Operands, code.getInt64(field++));
+      }
+      builder_.addBuffer(code.CreatePtrAdd(base, offset), storedType(buffer.dtype));
+    }
+  }
+
+  void emitTask(const Affine& current) {
     const size_t stripLevel = stripLevelOf(nest_.tiling);
-    Tile tile{std::vector<Expr>(nest_.tiling.size())};
+    Tile tile{std::vector<Lanes>(nest_.tiling.size())};
     Affine outer;
-    std::tie(outer, tile.strip) = builder_.divide(task, nest_.strips());
+    std::tie(outer, tile.strip) = builder_.divide(current, nest_.strips());
     for (size_t level = stripLevel; level-- > 0;) {
       const auto [rest, number] = builder_.divide(outer, nest_.tiling[level].tiles);
-      tile.numbers[level] = builder_.expr(number);
+      tile.numbers[level] = builder_.index(number);
       outer = rest;
     }
     const int64_t tiles = nest_.tiling[stripLevel].tiles;
     const Affine first = tile.strip * nest_.stripTiles;
     const auto emitTile = [&](const Affine& number) {
-      tile.numbers[stripLevel] = builder_.expr(number);
-      tile.startsStrip = builder_.expr(number) == builder_.expr(first);
-      tile.isWarm = builder_.expr(number) > 0 &&
-                    !(tile.startsStrip && builder_.expr(task) == integer("first_task"));
+      tile.numbers[stripLevel] = builder_.index(number);
+      tile.startsStrip = builder_.index(number) == builder_.index(first);
+      tile.isWarm = (builder_.index(0) < tile.numbers[stripLevel]) &
+                    !(tile.startsStrip & (builder_.index(current) == task(FirstTask)));
       emitInnerTiles(tile, stripLevel + 1);
     };
     if (nest_.stripTiles == 1)
       emitTile(first);
     else
-      builder_.loop(builder_.expr(first),
-                    Halide::min(builder_.expr(first + nest_.stripTiles), int32(tiles)),
+      builder_.loop(builder_.index(first),
+                    min(builder_.index(first + nest_.stripTiles), builder_.index(tiles)),
                     {0, tiles - 1}, emitTile);
   }
 
@@ -88,8 +89,8 @@ private:
     if (level == nest_.tiling.size())
       return emitStages(tile);
     builder_.loop(nest_.tiling[level].tiles, [&](const Affine& number) {
-      tile.numbers[level] = builder_.expr(number);
-      tile.isWarm = tile.numbers[level] > 0;
+      tile.numbers[level] = builder_.index(number);
+      tile.isWarm = builder_.index(0) < tile.numbers[level];
       emitInnerTiles(tile, level + 1);
     });
   }
@@ -106,8 +107,8 @@ private:
         const bool inStrips = level == stripLevelOf(nest_.tiling);
         if (inStrips)
           region.strip = tile.strip;
-        const Expr starts = inStrips ? tile.startsStrip : tile.numbers[level] == 0;
-        region.startsStrip = region.startsStrip.defined() ? region.startsStrip && starts : starts;
+        const Lanes starts = inStrips ? tile.startsStrip : tile.numbers[level] == builder_.index(0);
+        region.startsStrip = region.startsStrip ? *region.startsStrip & starts : starts;
       }
       emitRegion(number, tile, region, 0);
     }
@@ -120,12 +121,12 @@ private:
       return emitStage(builder_, nest_, number, region, variant_);
     const Span& span = nest_.tiling[level].spans[number];
     const int64_t extent = nest_.program.stages[number].axes[span.axis].extent;
-    const Expr& position = tile.numbers[level];
+    const Lanes& position = tile.numbers[level];
     if (span.slides()) {
-      const Expr start = position * int32(span.step);
-      region.first = builder_.let(Halide::select(tile.isWarm, start + int32(span.ahead),
-                                                 Halide::max(start - int32(span.behind), 0)));
-      region.end = builder_.let(Halide::min(start + int32(span.step + span.ahead), int32(extent)));
+      const Lanes start = position * builder_.index(span.step);
+      region.first = select(tile.isWarm, start + builder_.index(span.ahead),
+                            max(start - builder_.index(span.behind), builder_.index(0)));
+      region.end = min(start + builder_.index(span.step + span.ahead), builder_.index(extent));
       return emitRegion(number, tile, region, level + 1);
     }
     const int64_t whole = extent / span.step;
@@ -135,7 +136,7 @@ private:
     };
     if (extent % span.step == 0)
       return emitWhole();
-    builder_.when(position < int32(whole), emitWhole, [&] {
+    builder_.when(position < builder_.index(whole), emitWhole, [&] {
       region.starts[span.axis] = whole * span.step;
       region.box.extents[span.axis] = extent % span.step;
       emitRegion(number, tile, region, level + 1);
@@ -147,52 +148,35 @@ private:
   Builder builder_;
 };
 
-Halide::Target halideTarget(const Variant& variant) {
-  const std::string common = "-linux-no_runtime-no_asserts";
-  const std::string avx2 = "x86-64" + common + "-sse41-avx-avx2-fma-f16c";
-  switch (variant.instructionSet) {
-  case InstructionSet::Avx2:
-    return Halide::Target(avx2);
-  case InstructionSet::Avx512:
-    return Halide::Target(avx2 + "-avx512-avx512_skylake");
-  case InstructionSet::Neon:
-    break;
-  }
-  return Halide::Target("arm-64" + common);
-}
+/// The plan has fixed the loops, vectors and registers, so LLVM has only to tidy up.
+constexpr const char* passes =
+    "function(mem2reg,simplifycfg,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(licm),early-cse<memssa>,simplifycfg)";
 
-std::string compileNest(const Nest& nest, const std::string& symbol, const Variant& variant,
-                        Halide::OutputFileType kind) {
-  const auto argument = [](const std::string& name, Halide::Type type) {
-    return ir::LoweredArgument(name, Halide::Argument::InputScalar, type, 0, {});
-  };
-  const std::vector<ir::LoweredArgument> arguments = {
-      argument("bases", Halide::Handle()), argument("operands", Halide::Handle()),
-      argument("scratch", Halide::Handle()), argument("first_task", Halide::Int(32)),
-      argument("end_task", Halide::Int(32))};
-  try {
-    Halide::Module module(symbol, halideTarget(variant));
-    module.set_any_strict_float(true);
-    const ir::Stmt body = shieldLongLoops(NestEmitter(nest, variant).body(), handle("operands"));
-    module.append(ir::LoweredFunc(symbol, arguments, body, Halide::LinkageType::External,
-                                  Halide::NameMangling::C));
-    const TemporaryFolder folder;
-    const std::filesystem::path file = folder.path() / "kernel";
-    module.compile({{kind, file.string()}});
-    return readBytes(file);
-  } catch (const Halide::Error& error) {
-    fail("Halide could not compile a kernel; this is a fault in Graft: {}", error.what());
-  }
+std::unique_ptr<MachineCode> build(const Nest& nest, const std::string& symbol,
+                                   const Variant& variant) {
+  auto machine = std::make_unique<MachineCode>(variant.architecture(), variant.features);
+  llvm::IRBuilder<>& code = machine->code;
+  llvm::Type *pointer = code.getPtrTy(), *integer = code.getInt32Ty();
+  llvm::Function* function = llvm::Function::Create(
+      llvm::FunctionType::get(integer, {pointer, pointer, pointer, integer, integer}, false),
+      llvm::Function::ExternalLinkage, symbol, machine->module);
+  function->setDoesNotThrow();
+  code.SetInsertPoint(llvm::BasicBlock::Create(machine->context, "", function));
+  NestEmitter(nest, variant, code).emit();
+  code.CreateRet(code.getInt32(0));
+  machine->optimise(passes);
+  return machine;
 }
 
 } // namespace
 
 std::string emitObject(const Nest& nest, const std::string& symbol, const Variant& variant) {
-  return compileNest(nest, symbol, variant, Halide::OutputFileType::object);
+  return build(nest, symbol, variant)->object();
 }
 
 std::string emitAssembly(const Nest& nest, const std::string& symbol, const Variant& variant) {
-  return compileNest(nest, symbol, variant, Halide::OutputFileType::assembly);
+  return build(nest, symbol, variant)->assembly();
 }
 
 } // namespace graft::cpu

@@ -1,24 +1,47 @@
 #pragma once
 
-#include "codegen/cpu/builder.h"
-#include "codegen/target.h"
+#include "compiler/type.h"
+
+#include <functional>
+#include <span>
+
+namespace llvm {
+class Type;
+class Value;
+} // namespace llvm
 
 namespace graft::cpu {
 
-/// A vector that the formulas of the scalar ops compute with. Each operator emits one strict
-/// operation, and a number stands for a vector of the other operand's type.
-struct Lanes {
-  Expr value;
-  Builder* builder;
-  const Variant* variant;
+class Builder;
 
-  Halide::Type type() const { return value.type(); }
-  Lanes with(const Expr& result) const { return {builder->let(result), builder, variant}; }
-  Lanes number(double x) const { return {ir::make_const(type(), x), builder, variant}; }
-  Lanes reinterpretAs(Halide::Type element) const {
-    return with(Halide::reinterpret(element.with_lanes(type().lanes()), value));
-  }
+/// A vector in generated code, or with one lane a scalar. Each operator emits one operation that
+/// keeps IEEE's infinities and NaNs. Integers wrap, and `Bool` is a mask.
+struct Lanes {
+  llvm::Value* value = nullptr;
+  DType dtype = DType::F32;
+  Builder* builder = nullptr;
+
+  int count() const;
+  int bits() const { return 8 * static_cast<int>(byteWidth(dtype)); }
+  Lanes with(llvm::Value* result) const { return {result, dtype, builder}; }
+  /// As many lanes of this type.
+  Lanes number(double x) const;
+  Lanes integer(int64_t x) const;
+  /// As C converts: a real that an integer cannot hold gives anything.
+  Lanes to(DType other) const;
+  /// The same bits, in more lanes or fewer if the widths differ.
+  Lanes bitsAs(DType other) const;
+  Lanes part(int first, int lanes) const;
 };
+
+llvm::Type* typeOf(Builder& builder, DType dtype, int lanes);
+DType integerType(int bits, bool isSigned);
+
+/// Lane l of the result is lane `pick(l)` of the vectors, which are alike, laid end to end.
+Lanes shuffle(const std::vector<Lanes>& vectors, int lanes, const std::function<int(int)>& pick);
+Lanes concatenate(const std::vector<Lanes>& vectors);
+/// An intrinsic of LLVM's or a function of the C library's, by its full name.
+Lanes call(const std::string& name, DType result, int lanes, const std::vector<Lanes>& arguments);
 
 Lanes operator+(const Lanes& a, const Lanes& b);
 Lanes operator-(const Lanes& a, const Lanes& b);
@@ -32,6 +55,10 @@ inline Lanes operator/(double a, const Lanes& b) { return divide(b.number(a), b)
 Lanes operator&(const Lanes& a, const Lanes& b);
 Lanes operator|(const Lanes& a, const Lanes& b);
 Lanes operator^(const Lanes& a, const Lanes& b);
+Lanes operator!(const Lanes& a);
+/// By less than the type's width.
+Lanes operator<<(const Lanes& a, int count);
+Lanes operator>>(const Lanes& a, int count);
 Lanes shiftLeft(const Lanes& a, const Lanes& count);
 Lanes shiftRight(const Lanes& a, const Lanes& count);
 
@@ -44,6 +71,8 @@ Lanes max(const Lanes& a, const Lanes& b);
 Lanes min(const Lanes& a, const Lanes& b);
 Lanes abs(const Lanes& a);
 Lanes floor(const Lanes& a);
+/// Halves go to the even neighbour.
+Lanes nearbyint(const Lanes& a);
 Lanes sqrt(const Lanes& a);
 
 // In transcendental.cpp.

@@ -8,10 +8,6 @@ bool variesInLanes(const Expression& expression, const Access& access, const Vec
          (vector.split > 1 && lookupVaries(expression, access, vector.splitAxis.value()));
 }
 
-Expr laneOf(const Expr& value, int lane) {
-  return shuffle({value}, 1, [&](int) { return lane; });
-}
-
 Vector laneOf(const Vector& vector, int lane) {
   Vector single{vector.at, 1};
   if (vector.axis)
@@ -22,7 +18,7 @@ Vector laneOf(const Vector& vector, int lane) {
 }
 
 /// A plain access, in which the position is one more axis of `vector`.
-Access settle(Builder& builder, Access access, Vector& vector, const Expr& position) {
+Access settle(Builder& builder, Access access, Vector& vector, const Lanes& position) {
   const Lookup lookup = std::exchange(access.lookup, {}).value();
   for (size_t d = 0; d < access.index.size(); ++d)
     access.index[d] += Affine::variable(vector.at.size()) * lookup.steps[d];
@@ -32,16 +28,16 @@ Access settle(Builder& builder, Access access, Vector& vector, const Expr& posit
 
 } // namespace
 
-Expr loadLookedUp(const StageContext& context, const Expression& expression, const Access& access,
-                  const Vector& vector, const Expr& positions) {
+Lanes loadLookedUp(const StageContext& context, const Expression& expression, const Access& access,
+                   const Vector& vector, const Lanes& positions) {
   Memory memory(context.builder, context.program.buffers);
   const auto load = [&](Vector part, int lane) {
-    const Access settled = settle(context.builder, access, part, laneOf(positions, lane));
+    const Access settled = settle(context.builder, access, part, positions.part(lane, 1));
     return memory.load(settled, part);
   };
   if (!variesInLanes(expression, access, vector))
     return load(vector, vector.first);
-  std::vector<Expr> elements;
+  std::vector<Lanes> elements;
   for (int lane = vector.first; lane < vector.end; ++lane)
     elements.push_back(load(laneOf(vector, lane), lane));
   return shuffle(elements, vector.lanes, [&](int lane) {
@@ -49,18 +45,18 @@ Expr loadLookedUp(const StageContext& context, const Expression& expression, con
   });
 }
 
-void storeLookedUp(const StageContext& context, const Vector& vector, const Expr& positions,
-                   const Expr& value) {
+void storeLookedUp(const StageContext& context, const Vector& vector, const Lanes& positions,
+                   const Lanes& value) {
   const Stage& stage = context.stage;
   Memory memory(context.builder, context.program.buffers);
-  const auto store = [&](Vector part, int lane, const Expr& stored) {
-    const Access settled = settle(context.builder, stage.target, part, laneOf(positions, lane));
+  const auto store = [&](Vector part, int lane, const Lanes& stored) {
+    const Access settled = settle(context.builder, stage.target, part, positions.part(lane, 1));
     memory.store(settled, part, stored);
   };
   if (!variesInLanes(stage.value, stage.target, vector))
     return store(vector, 0, value);
   for (int lane = 0; lane < vector.end; ++lane)
-    store(laneOf(vector, lane), lane, laneOf(value, lane));
+    store(laneOf(vector, lane), lane, value.part(lane, 1));
 }
 
 } // namespace graft::cpu

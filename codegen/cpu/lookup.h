@@ -8,11 +8,11 @@
 
 namespace graft::cpu {
 
-Expr loadLookedUp(const StageContext& context, const Expression& expression, const Access& access,
-                  const Vector& vector, const Expr& positions);
+Lanes loadLookedUp(const StageContext& context, const Expression& expression, const Access& access,
+                   const Vector& vector, const Lanes& positions);
 
 /// To the stage's target.
-void storeLookedUp(const StageContext& context, const Vector& vector, const Expr& positions,
-                   const Expr& value);
+void storeLookedUp(const StageContext& context, const Vector& vector, const Lanes& positions,
+                   const Lanes& value);
 
 } // namespace graft::cpu

@@ -1,26 +1,11 @@
 #include "codegen/cpu/memory.h"
 
-#include "codegen/cpu/arithmetic.h"
 #include "codegen/link/image.h"
+#include "codegen/plan/words.h"
+
+#include <bit>
 
 namespace graft::cpu {
-namespace {
-
-Expr rampFrom(const Expr& first, int lanes) {
-  return lanes == 1 ? first : ir::Ramp::make(first, 1, lanes);
-}
-
-} // namespace
-
-Expr shuffle(const std::vector<Expr>& vectors, int lanes, const std::function<int(int)>& pick) {
-  if (vectors.size() == 1 && vectors[0].type().is_scalar())
-    return lanes == 1 ? vectors[0] : ir::Broadcast::make(vectors[0], lanes);
-  std::vector<int> picks(lanes);
-  bool changes = vectors.size() > 1 || vectors[0].type().lanes() != lanes;
-  for (int lane = 0; lane < lanes; ++lane)
-    changes |= (picks[lane] = pick(lane)) != lane;
-  return changes ? ir::Shuffle::make(vectors, picks) : vectors[0];
-}
 
 Affine Memory::address(const Access& access, const Vector& vector, int lane) {
   Affine total;
@@ -58,25 +43,28 @@ bool Memory::mayRead(size_t buffer, const Affine& first, int64_t count) const {
   return range.low >= 0 && range.high + count <= source.elements + slack;
 }
 
-Expr Memory::loadDense(size_t buffer, const Affine& address, int lanes) {
-  return builder_.remember({address, {static_cast<int64_t>(buffer), lanes}}, [&] {
-    return ir::Load::make(storedType(buffers_[buffer].dtype).with_lanes(lanes), nameOf(buffer),
-                          rampFrom(builder_.expr(address), lanes), {}, {}, ir::const_true(lanes),
-                          {});
-  });
+/// LLVM moves a part of a vector in powers of two, which for more than two is slower than a mask.
+bool Memory::isMasked(size_t buffer, int lanes, int wanted) const {
+  return builder_.variant().has(GraftAvx512) && std::popcount<unsigned>(wanted) > 2 &&
+         lanes * byteWidth(buffers_[buffer].dtype) >= 16;
 }
 
-Expr Memory::loadStrided(size_t buffer, const Affine& address, int64_t stride, int lanes) {
+Lanes Memory::loadDense(size_t buffer, const Affine& address, int lanes) {
+  return builder_.remember({address, {static_cast<int64_t>(buffer), lanes}},
+                           [&] { return builder_.load(buffer, address, lanes); });
+}
+
+Lanes Memory::loadStrided(size_t buffer, const Affine& address, int64_t stride, int lanes) {
   if (stride == 1 || lanes == 1)
     return loadDense(buffer, address, lanes);
   // The second half starts one early, so that it ends on the last element wanted.
-  const Expr low = loadDense(buffer, address, lanes),
-             high = loadDense(buffer, address + (lanes - 1), lanes);
+  const Lanes low = loadDense(buffer, address, lanes),
+              high = loadDense(buffer, address + (lanes - 1), lanes);
   return shuffle({low, high}, lanes,
                  [&](int lane) { return 2 * lane + (2 * lane >= lanes ? 1 : 0); });
 }
 
-Expr Memory::load(const Access& access, const Vector& vector) {
+Lanes Memory::load(const Access& access, const Vector& vector) {
   const size_t buffer = access.buffer;
   const Affine start = address(access, vector, vector.first);
   const auto real = [&](int lane) {
@@ -98,10 +86,17 @@ Expr Memory::load(const Access& access, const Vector& vector) {
       const Affine origin = start - *stride * vector.first;
       if (mayRead(buffer, origin, *stride * (vector.lanes - 1) + 1))
         return loadStrided(buffer, origin, *stride, vector.lanes);
+      // The first real lane is in the buffer, so what follows it is at worst in the slack.
+      if (stride == 1 && !buffers_[buffer].exact &&
+          vector.lanes * byteWidth(buffers_[buffer].dtype) <= LibraryImage::alignment)
+        return shuffle({loadDense(buffer, start, vector.lanes)}, vector.lanes,
+                       [&](int lane) { return std::max(lane - vector.first, 0); });
+      if (stride == 1 && isMasked(buffer, vector.lanes, vector.end - vector.first))
+        return builder_.loadPart(buffer, origin, vector.lanes, vector.first, vector.end);
       return shuffle({loadStrided(buffer, start, *stride, vector.end - vector.first)}, vector.lanes,
                      real);
     }
-    std::vector<Expr> elements;
+    std::vector<Lanes> elements;
     for (int lane = vector.first; lane < vector.end; ++lane)
       elements.push_back(loadDense(buffer, address(access, vector, lane), 1));
     return shuffle(elements, vector.lanes, real);
@@ -122,39 +117,56 @@ bool Memory::mayOverwriteSpareLanes(const Access& access, const Vector& vector) 
   return false;
 }
 
-void Memory::storeDense(size_t buffer, const Affine& address, const Expr& value) {
-  const int lanes = value.type().lanes();
-  builder_.emit(ir::Store::make(nameOf(buffer), value, rampFrom(builder_.expr(address), lanes), {},
-                                ir::const_true(lanes), {}));
-}
-
-void Memory::store(const Access& access, const Vector& vector, const Expr& value) {
+void Memory::store(const Access& access, const Vector& vector, const Lanes& value) {
   if (strideOf(access, vector) == 1) {
     const int lanes = mayOverwriteSpareLanes(access, vector) ? vector.lanes : vector.end;
-    storeDense(access.buffer, address(access, vector, 0), shuffle({value}, lanes, std::identity()));
+    if (isMasked(access.buffer, vector.lanes, lanes))
+      builder_.storePart(access.buffer, address(access, vector, 0), value, lanes);
+    else
+      builder_.store(access.buffer, address(access, vector, 0), value.part(0, lanes));
     return;
   }
   for (int lane = 0; lane < vector.end; ++lane)
-    storeDense(access.buffer, address(access, vector, lane),
-               shuffle({value}, 1, [&](int) { return lane; }));
+    builder_.store(access.buffer, address(access, vector, lane), value.part(lane, 1));
 }
 
-void Memory::storeInterleaved(const Access& access, Vector vector, size_t axis,
-                              const std::vector<Expr>& values) {
-  const int count = static_cast<int>(values.size());
+void Memory::storeAll(const Access& access, const std::vector<Vector>& vectors,
+                      const Lanes& values) {
+  const int lanes = vectors[0].lanes, count = static_cast<int>(vectors.size());
+  const auto isWhole = [&](int i) {
+    return values.bits() < 32 && lanes > 1 && strideOf(access, vectors[i]) == 1 &&
+           (vectors[i].end == lanes || mayOverwriteSpareLanes(access, vectors[i]));
+  };
+  for (int first = 0, run = 1; first < count; first += run, run = 1) {
+    while (first + run < count && isWhole(first) && isWhole(first + run) &&
+           address(access, vectors[first + run], 0) ==
+               address(access, vectors[first], 0) + run * lanes)
+      ++run;
+    const Lanes part = values.part(first * lanes, run * lanes);
+    if (run == 1)
+      store(access, vectors[first], part);
+    else
+      builder_.store(access.buffer, address(access, vectors[first], 0), part);
+  }
+}
+
+void Memory::storeInterleaved(const Access& access, const std::vector<Vector>& vectors, size_t axis,
+                              const Lanes& values) {
+  const Vector& vector = vectors[0];
+  // A row's last word may have room for more.
+  const int count = static_cast<int>(vectors.size()),
+            spacing = static_cast<int>(strideAlong(buffers_[access.buffer], access, *vector.axis));
   const Affine start = address(access, vector, 0);
   Vector last = vector;
-  last.at[axis] += count - 1;
-  if (address(access, last, vector.end - 1) - start == Affine(count * vector.end - 1)) {
-    storeDense(access.buffer, start, shuffle(values, count * vector.end, [&](int lane) {
-                 return lane % count * vector.lanes + lane / count;
-               }));
-    return;
-  }
-  for (const Expr& value : values) {
-    store(access, vector, value);
-    vector.at[axis] += 1;
-  }
+  last.at[axis] += spacing - 1;
+  if (address(access, last, vector.end - 1) - start != Affine(spacing * vector.end - 1))
+    return storeAll(access, vectors, values);
+  const bool overruns =
+      dimensionInWords(buffers_[access.buffer]) && mayOverwriteSpareLanes(access, vector);
+  builder_.store(access.buffer, start,
+                 shuffle({values}, spacing * (overruns ? vector.lanes : vector.end), [&](int lane) {
+                   return lane % spacing % count * vector.lanes + lane / spacing;
+                 }));
 }
 
 } // namespace graft::cpu

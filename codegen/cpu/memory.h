@@ -23,14 +23,14 @@ public:
   Memory(Builder& builder, const std::vector<Buffer>& buffers)
       : builder_(builder), buffers_(buffers) {}
 
-  static std::string nameOf(size_t buffer) { return "b" + std::to_string(buffer); }
-
   /// Values have the buffer's stored type.
-  Expr load(const Access& access, const Vector& vector);
-  void store(const Access& access, const Vector& vector, const Expr& value);
-  /// Stores vectors for consecutive points of `axis`, which alternate with the lanes in memory.
-  void storeInterleaved(const Access& access, Vector vector, size_t axis,
-                        const std::vector<Expr>& values);
+  Lanes load(const Access& access, const Vector& vector);
+  void store(const Access& access, const Vector& vector, const Lanes& value);
+  /// `values` has the vectors end to end. Those that are neighbours in memory are stored as one.
+  void storeAll(const Access& access, const std::vector<Vector>& vectors, const Lanes& values);
+  /// The same for consecutive points of `axis`, which alternate with the lanes in memory.
+  void storeInterleaved(const Access& access, const std::vector<Vector>& vectors, size_t axis,
+                        const Lanes& values);
   /// In elements from the start of the buffer.
   Affine address(const Access& access, const Vector& vector, int lane);
 
@@ -38,16 +38,13 @@ private:
   /// The constant distance from each real lane to the next, if there is one.
   std::optional<int64_t> strideOf(const Access& access, const Vector& vector);
   bool mayRead(size_t buffer, const Affine& first, int64_t count) const;
+  bool isMasked(size_t buffer, int lanes, int wanted) const;
   bool mayOverwriteSpareLanes(const Access& access, const Vector& vector) const;
-  Expr loadDense(size_t buffer, const Affine& address, int lanes);
-  Expr loadStrided(size_t buffer, const Affine& address, int64_t stride, int lanes);
-  void storeDense(size_t buffer, const Affine& address, const Expr& value);
+  Lanes loadDense(size_t buffer, const Affine& address, int lanes);
+  Lanes loadStrided(size_t buffer, const Affine& address, int64_t stride, int lanes);
 
   Builder& builder_;
   const std::vector<Buffer>& buffers_;
 };
-
-/// Lane l of the result is lane `pick(l)` of the vectors laid end to end.
-Expr shuffle(const std::vector<Expr>& vectors, int lanes, const std::function<int(int)>& pick);
 
 } // namespace graft::cpu

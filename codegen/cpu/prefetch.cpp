@@ -1,6 +1,5 @@
 #include "codegen/cpu/prefetch.h"
 
-#include "codegen/cpu/arithmetic.h"
 #include "codegen/cpu/memory.h"
 
 #include <numeric>
@@ -14,20 +13,10 @@ constexpr int64_t fewestBytes = 32 << 10;
 /// More lines at once than this would wait for each other.
 constexpr int64_t longestBurst = 16;
 
-/// Into the second-level cache. Halide's own prefetch is non-temporal: such a line skips that
-/// cache, and is lost if it leaves the first before it is used.
-ir::Stmt prefetch(const Expr& address) {
-  const int forReading = 0, locality = 3, data = 1;
-  const Expr pointer = Halide::reinterpret(Halide::Handle(), Halide::cast<uint64_t>(address));
-  return ir::Evaluate::make(ir::Call::make(Halide::Int(32), "llvm.prefetch.p0",
-                                           {pointer, forReading, locality, data},
-                                           ir::Call::Extern));
-}
-
 } // namespace
 
 std::vector<std::vector<Fetch>> shareStreams(Builder& builder, const Nest& nest,
-                                             const std::vector<Expr>& tileNumbers,
+                                             const std::vector<Lanes>& tileNumbers,
                                              const Variant& variant) {
   const std::vector<Stage>& stages = nest.program.stages;
   std::vector<std::vector<Fetch>> shares(stages.size());
@@ -45,16 +34,15 @@ std::vector<std::vector<Fetch>> shareStreams(Builder& builder, const Nest& nest,
 
   size_t number = 0;
   for (const Stream& stream : nest.streams) {
-    Expr start = Halide::cast<int64_t>(int32(stream.first));
+    Lanes start = builder.index(stream.first);
     for (size_t level = 0; level < tileNumbers.size(); ++level)
-      start += tileNumbers[level] * int32(stream.strides[level]);
-    start = builder.let(start);
+      start = start + tileNumbers[level] * builder.index(stream.strides[level]);
     for (int64_t taken = 0; taken < stream.length;) {
       const auto end =
           static_cast<int64_t>(ends[number] / ends.back() * static_cast<double>(total));
       const int64_t length = std::min(stream.length - taken, end - done);
       if (length > 0)
-        shares[number].push_back({stream.buffer, start + int32(taken), length});
+        shares[number].push_back({stream.buffer, start + builder.index(taken), length});
       taken += length;
       done += length;
       number += done == end && number + 1 < stages.size() ? 1 : 0;
@@ -81,8 +69,8 @@ Prefetcher::Prefetcher(Builder& builder, const Nest& nest, size_t number, const 
     const int64_t line = lineBytes / byteWidth(nest.program.buffers[fetch.buffer].dtype);
     const bool eachPass = passes > 1 && fetch.length > tiles * longestBurst * line;
     const int64_t step = ceilDiv(fetch.length, eachPass ? tiles * passes : tiles);
-    cursors_.push_back(
-        {fetch.buffer, fetch.start, std::min(step, 4 * longestBurst * line), eachPass});
+    cursors_.push_back({fetch.buffer, builder.cell(fetch.start),
+                        std::min(step, 4 * longestBurst * line), eachPass});
   }
   if (tile.sharesFactors)
     addWeights(number, tile, region, passes, variant);
@@ -113,39 +101,19 @@ void Prefetcher::addWeights(size_t number, const RegisterTile& tile, const Regio
     return;
   const Affine start =
       Memory(builder_, nest_.program.buffers).address(weights, {region.starts, 1}, 0) + panel;
-  cursors_.push_back({weights.buffer, Halide::cast<int64_t>(builder_.expr(start)),
+  cursors_.push_back({weights.buffer, builder_.cell(builder_.index(start)),
                       ceilDiv(panel, passes * reuses), true});
-}
-
-void Prefetcher::around(const Builder::Body& loops) {
-  ir::Stmt body = builder_.collect([&] {
-    for (Cursor& cursor : cursors_) {
-      cursor.name = builder_.freshName("cursor");
-      const Expr base = ir::Variable::make(Halide::Handle(), Memory::nameOf(cursor.buffer));
-      const Expr address =
-          Halide::cast<int64_t>(Halide::reinterpret<uint64_t>(base)) +
-          cursor.start * int32(byteWidth(nest_.program.buffers[cursor.buffer].dtype));
-      builder_.emit(ir::Store::make(cursor.name, address, 0, {}, ir::const_true(), {}));
-    }
-    loops();
-  });
-  for (const Cursor& cursor : cursors_)
-    body = ir::Allocate::make(cursor.name, Halide::Int(64), Halide::MemoryType::Register, {},
-                              ir::const_true(), body);
-  builder_.emit(body);
 }
 
 void Prefetcher::advance(bool pass) {
   for (const Cursor& cursor : cursors_) {
     if (cursor.eachPass != pass)
       continue;
-    const int64_t bytes = cursor.step * byteWidth(nest_.program.buffers[cursor.buffer].dtype);
-    const Expr address =
-        builder_.let(ir::Load::make(Halide::Int(64), cursor.name, 0, {}, {}, ir::const_true(), {}));
-    for (int64_t done = 0; done < bytes; done += lineBytes)
-      builder_.emit(prefetch(address + int32(done)));
-    builder_.emit(
-        ir::Store::make(cursor.name, address + int32(bytes), 0, {}, ir::const_true(), {}));
+    const int64_t line = lineBytes / byteWidth(nest_.program.buffers[cursor.buffer].dtype);
+    const Lanes next = builder_.get(cursor.next);
+    for (int64_t done = 0; done < cursor.step; done += line)
+      builder_.prefetch(cursor.buffer, next + builder_.index(done));
+    builder_.set(cursor.next, next + builder_.index(cursor.step));
   }
 }
 

@@ -6,7 +6,7 @@ namespace graft::cpu {
 
 /// Shares the next tile's runs among a nest's stages, by the time that each takes.
 std::vector<std::vector<Fetch>> shareStreams(Builder& builder, const Nest& nest,
-                                             const std::vector<Expr>& tileNumbers,
+                                             const std::vector<Lanes>& tileNumbers,
                                              const Variant& variant);
 
 /// Fetches memory that is needed soon, a little in every pass of a stage's loops: the region's
@@ -16,8 +16,6 @@ public:
   Prefetcher(Builder& builder, const Nest& nest, size_t number, const RegisterTile& tile,
              const Region& region, const Variant& variant);
 
-  /// Emits `loops`, inside which the other two may be called.
-  void around(const Builder::Body& loops);
   void startTile() { advance(false); }
   /// Once for each pass of a reduction's innermost loop.
   void startPass() { advance(true); }
@@ -25,10 +23,9 @@ public:
 private:
   struct Cursor {
     size_t buffer;
-    Expr start;
+    Builder::Cell next;
     int64_t step; ///< In elements.
     bool eachPass;
-    std::string name;
   };
 
   void addWeights(size_t number, const RegisterTile& tile, const Region& region, int64_t passes,

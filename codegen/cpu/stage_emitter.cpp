@@ -56,16 +56,33 @@ private:
   Ints extents_;
 };
 
+/// Integer sums may as well start from a constant that is added to them. Takes that addition out.
+std::optional<Access> takeStart(Stage& stage, const VectorForm& form) {
+  using enum Operation::Kind;
+  Expression& value = stage.value;
+  const auto readsSum = [](const Operation& each) {
+    return std::ranges::count(each.operands, 0) > 0;
+  };
+  if (!stage.isContraction() || form.split != 1 || value.size() < 3 || value[0].kind != Reduced ||
+      value[0].dtype != DType::I32 || value[1].kind != Load || value[1].access.lookup ||
+      value[2].kind != Apply || value[2].op != ScalarOp::Add ||
+      value[2].operands != std::vector<size_t>{0, 1} || std::ranges::count_if(value, readsSum) > 1)
+    return std::nullopt;
+  value[2].op = ScalarOp::Copy;
+  return value[1].access;
+}
+
 } // namespace
 
 void emitStage(Builder& builder, const Nest& nest, size_t number, const Region& region,
                const Variant& variant) {
-  const Stage& stage = nest.program.stages[number];
+  Stage stage = nest.program.stages[number];
   const VectorForm& form = nest.forms[number];
   const RegisterTile tile = chooseRegisterTile(nest.program, stage, form, region.box, variant);
   Prefetcher prefetcher(builder, nest, number, tile, region, variant);
-  const StageContext context{builder, nest.program, stage, form, tile, region, variant, prefetcher};
-  prefetcher.around([&] { StageEmitter(context).emitLoops(); });
+  const StageContext context{builder,    nest.program,          stage, form, tile, region, variant,
+                             prefetcher, takeStart(stage, form)};
+  builder.scope([&] { StageEmitter(context).emitLoops(); });
 }
 
 } // namespace graft::cpu

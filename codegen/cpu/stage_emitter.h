@@ -8,7 +8,7 @@ namespace graft::cpu {
 /// A run of a buffer's elements to bring into the cache.
 struct Fetch {
   size_t buffer;
-  Expr start;
+  Lanes start;
   int64_t length;
 };
 
@@ -17,10 +17,10 @@ struct Region {
   Index starts;
   Box box;
   /// Of the box's dynamic axis, in the place of its start and extent.
-  Expr first, end;
+  Lanes first, end;
   /// For a stage that accumulates: which partial result this is, and whether it begins here.
   Affine strip;
-  Expr startsStrip;
+  std::optional<Lanes> startsStrip;
   std::vector<Fetch> fetches;
 };
 

@@ -2,6 +2,8 @@
 
 #include "codegen/cpu/arithmetic.h"
 #include "codegen/cpu/expression.h"
+#include "codegen/cpu/narrow.h"
+#include "codegen/cpu/word_terms.h"
 
 #include <cmath>
 
@@ -14,10 +16,17 @@ struct Blocks {
   int64_t passes;
 };
 
+/// Whether running sums are pairs of halves, since the processor has no wider ones for such
+/// factors.
+bool sumsInHalves(const StageContext& context) {
+  return context.form.inWord > 1 && context.stage.term[0].dtype == DType::F16 &&
+         context.variant.has(GraftHalf);
+}
+
 /// A running sum's rounding error grows with its length, so a long one is added up in blocks of
-/// about the square root of that length.
+/// about the square root of that length. Halves take only a few terms.
 std::optional<Blocks> blocksOfSum(const StageContext& context) {
-  constexpr int64_t longestPlainSum = 5000;
+  const int64_t longestPlainSum = sumsInHalves(context) ? 48 : 5000;
   const Stage& stage = context.stage;
   const auto termsAlong = [&](size_t axis) {
     return ceilDiv(context.region.box.extents[axis],
@@ -29,7 +38,7 @@ std::optional<Blocks> blocksOfSum(const StageContext& context) {
   if (terms <= longestPlainSum || stage.combiner != op::Combiner::Sum ||
       !isFloat(stage.term.back().dtype))
     return std::nullopt;
-  auto left = static_cast<int64_t>(std::sqrt(terms));
+  int64_t left = sumsInHalves(context) ? 32 : static_cast<int64_t>(std::sqrt(terms));
   auto axis = context.tile.reductionLoops.rbegin();
   for (; termsAlong(*axis) < left; ++axis)
     left = ceilDiv(left, termsAlong(*axis));
@@ -40,9 +49,8 @@ class TileEmitter {
 public:
   TileEmitter(const StageContext& context, const Index& starts, const Ints& extents)
       : context_(context), builder_(context.builder), stage_(context.stage), form_(context.form),
-        tile_(context.tile), arithmetic_(builder_, context.variant),
-        memory_(builder_, context.program.buffers), at_(starts), extents_(extents),
-        lanes_(static_cast<int>(form_.lanes(context.variant))),
+        tile_(context.tile), memory_(builder_, context.program.buffers), at_(starts),
+        extents_(extents), lanes_(static_cast<int>(form_.lanes(context.variant))),
         split_(static_cast<int>(form_.splitFor(context.variant))),
         vectors_(form_.axis ? ceilDiv(extents[*form_.axis], lanes_ / split_) : 1),
         blocks_(blocksOfSum(context)) {
@@ -64,46 +72,37 @@ public:
     context_.prefetcher.startTile();
     if (stage_.term.empty())
       return finish();
-    accumulators_ = builder_.freshName("sums");
     // A sum in blocks keeps its totals in a second set of slots.
-    const int64_t allSlots = slots() * (blocks_ ? 2 : 1);
-    const ir::Stmt body = builder_.collect([&] {
-      for (int64_t slot = 0; slot < allSlots; ++slot)
-        setAccumulator(slot, identity());
-      emitGuarded(std::nullopt, [&] { emitReduction(0); });
-      for (int64_t slot = 0; blocks_ && slot < slots(); ++slot)
-        setAccumulator(slot, withTotal(slot));
-      finish();
-    });
-    builder_.emit(ir::Allocate::make(accumulators_, computedType(stage_.term.back().dtype),
-                                     Halide::MemoryType::Register, {int32(allSlots * lanes_)},
-                                     ir::const_true(), body));
+    for (int64_t slot = 0; slot < slots() * (blocks_ ? 2 : 1); ++slot)
+      accumulators_.push_back(builder_.cell(slot < slots() ? start() : identity()));
+    for (int64_t slot = 0; context_.start && slot < slots(); ++slot)
+      setAccumulator(slot,
+                     memory_.load(*context_.start, vectorAt(slot / vectors_, slot % vectors_, 1)));
+    emitGuarded(std::nullopt, [&] { emitReduction(0); });
+    finish();
   }
 
 private:
   int64_t slots() const { return std::ssize(rows_) * vectors_; }
-  Expr identity() const {
-    return arithmetic_.literal(op::identityOf(stage_.combiner, stage_.term.back().dtype), lanes_);
+  Lanes identity() const {
+    return literal(builder_, op::identityOf(stage_.combiner, stage_.term.back().dtype), lanes_);
   }
-  Expr withTotal(int64_t slot) {
-    const Expr total = accumulator(slots() + slot);
-    return combine(total, accumulator(slot));
+  Lanes start() const {
+    return sumsInHalves(context_) ? builder_.zeros(DType::U32, lanes_) : identity();
+  }
+  /// Of all the terms so far.
+  Lanes total(int64_t slot) {
+    const Lanes running =
+        sumsInHalves(context_) ? joinHalves(accumulator(slot)) : accumulator(slot);
+    return blocks_ ? combine(accumulator(slots() + slot), running) : running;
   }
 
-  Expr slotIndex(int64_t slot) const {
-    return lanes_ == 1 ? int32(slot) : ir::Ramp::make(int32(slot * lanes_), 1, lanes_);
+  Lanes accumulator(int64_t slot) { return builder_.get(accumulators_[slot]); }
+  void setAccumulator(int64_t slot, const Lanes& value) {
+    builder_.set(accumulators_[slot], value);
   }
-  Expr accumulator(int64_t slot) {
-    return builder_.let(ir::Load::make(computedType(stage_.term.back().dtype).with_lanes(lanes_),
-                                       accumulators_, slotIndex(slot), {}, {},
-                                       ir::const_true(lanes_), {}));
-  }
-  void setAccumulator(int64_t slot, const Expr& value) {
-    builder_.emit(
-        ir::Store::make(accumulators_, value, slotIndex(slot), {}, ir::const_true(lanes_), {}));
-  }
-  Expr combine(const Expr& a, const Expr& b) const {
-    return arithmetic_.apply(op::scalarOpOf(stage_.combiner), stage_.term.back().dtype, {a, b});
+  Lanes combine(const Lanes& a, const Lanes& b) const {
+    return compute(op::scalarOpOf(stage_.combiner), stage_.term.back().dtype, {a, b});
   }
 
   /// Vector `number` of a row, where each result has `split` lanes.
@@ -120,14 +119,8 @@ private:
     return vector;
   }
 
-  /// Whether the tile's points meet this guard differently. If so, each is settled when compiling.
-  bool variesInTile(const Guard& guard) const {
-    return std::ranges::any_of(guard.index.terms(), [&](const Affine::Term& term) {
-      return !stage_.axes[term.variable].reduces && context_.pointsAlong(term.variable) > 1;
-    });
-  }
-
-  /// The other guards that can be tested once `axis` is known, or before any reduction.
+  /// The guards that are the same for a whole tile, and can be tested once `axis` is known, or
+  /// before any reduction.
   std::vector<const Guard*> guardsAfter(std::optional<size_t> axis) const {
     std::vector<const Guard*> guards;
     for (const Guard& guard : stage_.guards) {
@@ -135,27 +128,33 @@ private:
       for (size_t loop : tile_.reductionLoops)
         if (guard.index.factorOf(loop) != 0)
           last = loop;
-      if (last == axis && !variesInTile(guard))
+      if (last == axis && !context_.variesInTile(guard))
         guards.push_back(&guard);
     }
     return guards;
   }
 
   void emitGuarded(std::optional<size_t> axis, const Builder::Body& body) {
-    Expr condition;
+    const auto inPadding = [&] {
+      const bool before = std::exchange(padded_, true);
+      if (stage_.fill != 0)
+        builder_.scope(body);
+      padded_ = before;
+    };
+    std::optional<Lanes> condition;
     for (const Guard* guard : guardsAfter(axis)) {
       const Affine index = guard->index.substitute(at_);
       const Interval range = builder_.rangeOf(index);
       if (range.outside(guard->extent))
-        return;
+        return inPadding();
       if (range.within(guard->extent))
         continue;
-      const Expr inside = Halide::cast<uint32_t>(builder_.expr(index)) <
-                          ir::make_const(Halide::UInt(32), guard->extent);
-      condition = condition.defined() ? condition && inside : inside;
+      const Lanes place = builder_.index(index).bitsAs(DType::U64);
+      const Lanes inside = place < place.integer(guard->extent);
+      condition = condition ? *condition & inside : inside;
     }
-    if (condition.defined())
-      builder_.when(condition, body);
+    if (condition && !padded_)
+      builder_.when(*condition, body, inPadding);
     else
       builder_.scope(body);
   }
@@ -202,7 +201,7 @@ private:
           const Interval start = builder_.rangeOf(at_[which]);
           return Interval{start.low, start.high + extents_[which] - 1};
         };
-        return guard.index.factorOf(axis) != 0 && variesInTile(guard) &&
+        return guard.index.factorOf(axis) != 0 && context_.variesInTile(guard) &&
                !guard.index.range(rangeOf).within(guard.extent);
       });
     };
@@ -218,12 +217,12 @@ private:
   void loopInBlocks(int64_t passes, const std::function<void(const Affine&)>& body) {
     const int64_t length = blocks_->passes;
     builder_.loop(ceilDiv(passes, length), [&](const Affine& block) {
-      builder_.loop(builder_.expr(block * length),
-                    Halide::min(builder_.expr(block * length + length), int32(passes)),
+      builder_.loop(builder_.index(block * length),
+                    min(builder_.index(block * length + length), builder_.index(passes)),
                     {0, passes - 1}, body);
       for (int64_t slot = 0; slot < slots(); ++slot) {
-        setAccumulator(slots() + slot, withTotal(slot));
-        setAccumulator(slot, identity());
+        setAccumulator(slots() + slot, total(slot));
+        setAccumulator(slot, start());
       }
     });
   }
@@ -232,17 +231,22 @@ private:
   /// the fewest operands in registers.
   void emitTerms(int64_t points) {
     context_.prefetcher.startPass();
-    std::vector<Expr> sums;
+    std::vector<Lanes> sums;
     for (int64_t slot = 0; slot < slots(); ++slot)
       sums.push_back(accumulator(slot));
-    const int64_t rows = std::ssize(rows_), steps = ceilDiv(points, split_);
+    std::optional<WordTerms> words;
+    if (form_.inWord > 1)
+      words.emplace(context_, points, padded_);
+    const int64_t rows = std::ssize(rows_),
+                  steps = words ? words->steps() : ceilDiv(points, split_);
     const auto add = [&](int64_t row, int64_t number, int64_t step) {
-      Expr& sum = sums[row * vectors_ + number];
-      sum = withTerm(sum, vectorAt(row, number, split_), step * split_, points);
+      Lanes& sum = sums[row * vectors_ + number];
+      const Vector vector = vectorAt(row, number, split_);
+      sum = words ? words->add(sum, vector, step) : withTerm(sum, vector, step * split_, points);
     };
     if (sumsInPairs(stage_) && steps > 1 && split_ == 1)
       forEachIndex({rows, vectors_}, [&](const Ints& i) {
-        Expr& sum = sums[i[0] * vectors_ + i[1]];
+        Lanes& sum = sums[i[0] * vectors_ + i[1]];
         sum = combine(joinedTerms(vectorAt(i[0], i[1], 1), steps), sum);
       });
     else if (tile_.byLane)
@@ -255,10 +259,10 @@ private:
       setAccumulator(slot, sums[slot]);
   }
 
-  Expr joinedTerms(Vector vector, int64_t count) {
+  Lanes joinedTerms(Vector vector, int64_t count) {
     if (count == 1)
       return emitExpression(context_, stage_.term, {vector});
-    const Expr first = joinedTerms(vector, count / 2);
+    const Lanes first = joinedTerms(vector, count / 2);
     vector.at[tile_.reductionLoops.back()] += count / 2;
     return combine(first, joinedTerms(vector, count - count / 2));
   }
@@ -266,7 +270,7 @@ private:
   /// Leaves only the lanes that pass the guards which vary in the tile.
   void applyGuards(Vector& vector) const {
     for (const Guard& guard : stage_.guards) {
-      if (!variesInTile(guard))
+      if (!context_.variesInTile(guard))
         continue;
       const Affine index = guard.index.substitute(vector.at);
       const int64_t step = form_.axis ? guard.index.factorOf(*form_.axis) : 0;
@@ -280,75 +284,95 @@ private:
     }
   }
 
-  Expr withTerm(const Expr& sum, Vector vector, int64_t offset, int64_t points) {
+  Lanes withTerm(const Lanes& sum, Vector vector, int64_t offset, int64_t points) {
     const int results = vector.end;
     if (!tile_.reductionLoops.empty())
       vector.at[tile_.reductionLoops.back()] += offset;
     if (points - offset < split_)
       vector.end = static_cast<int>(points - offset);
-    applyGuards(vector);
-    if (vector.first == vector.end)
+    Vector inside = vector;
+    applyGuards(inside);
+    const bool isPadding = padded_ || inside.first == inside.end;
+    if (isPadding && stage_.fill == 0)
       return sum;
 
-    const auto inRealLanes = [&](const Expr& real, const Expr& otherwise) {
-      if (vector.first == 0 && vector.end == results)
-        return real;
-      return builder_.let(shuffle({real, otherwise}, lanes_, [&](int lane) {
-        return lane >= vector.first && lane < vector.end ? lane : lanes_ + lane;
-      }));
+    const auto inLanesOf = [&](const Vector& real, const Lanes& value, const Lanes& otherwise) {
+      if (real.first == 0 && real.end == results)
+        return value;
+      return shuffle({value, otherwise}, lanes_, [&](int lane) {
+        return lane >= real.first && lane < real.end ? lane : lanes_ + lane;
+      });
     };
-    // Masking the term lets neighbouring windows share it. A factor cannot be masked with zero,
-    // since the other may be infinite.
+    // Masking the term lets neighbouring windows share it.
     if (!stage_.isContraction())
-      return combine(inRealLanes(emitExpression(context_, stage_.term, {vector}), identity()), sum);
-    const Expr a = factor(stage_.term[0], vector, offset, points),
-               b = factor(stage_.term[1], vector, offset, points);
-    return inRealLanes(arithmetic_.multiplyAdd(a, b, sum), sum);
+      return combine(inLanesOf(inside, emitExpression(context_, stage_.term, {inside}), identity()), sum);
+    // Both factors are masked, since a zero would not cancel an infinity.
+    const Lanes fill = sum.number(static_cast<double>(stage_.fill));
+    const Lanes a = isPadding ? fill : inLanesOf(inside, factor(stage_.term[0], inside, offset, points), fill);
+    const Vector& counted = stage_.fill != 0 ? vector : inside;
+    return multiplyAdd(a, inLanesOf(counted, factor(stage_.term[1], counted, offset, points), sum.number(0)), sum);
   }
 
-  Expr factor(const Operation& load, const Vector& vector, int64_t offset, int64_t points) {
+  Lanes factor(const Operation& load, const Vector& vector, int64_t offset, int64_t points) {
+    const auto widened = [&](const Vector& which) {
+      return fromStored(memory_.load(load.access, which),
+                        context_.program.buffers[load.access.buffer].dtype)
+          .to(computedType(stage_.term.back().dtype));
+    };
     if (!tile_.byLane || points < lanes_ || load.access.dependsOn(*form_.axis))
-      return arithmetic_.fromStored(memory_.load(load.access, vector), load.dtype);
+      return widened(vector);
     Vector run{vector.at, lanes_, tile_.reductionLoops.back()};
     run.at[*run.axis] += -offset;
-    const Expr factors = arithmetic_.fromStored(memory_.load(load.access, run), load.dtype);
-    return builder_.let(shuffle({factors}, lanes_, [&](int) { return static_cast<int>(offset); }));
+    return shuffle({widened(run)}, lanes_, [&](int) { return static_cast<int>(offset); });
   }
 
   /// A row's accumulators with their split lanes joined, two vectors into one at a time.
-  std::vector<Expr> reducedRow(int64_t row) {
-    std::vector<Expr> sums;
+  std::vector<Lanes> reducedRow(int64_t row) {
+    std::vector<Lanes> sums;
     for (int64_t number = 0; number < vectors_; ++number)
-      sums.push_back(stage_.term.empty() ? Expr() : accumulator(row * vectors_ + number));
+      sums.push_back(stage_.term.empty() ? Lanes() : total(row * vectors_ + number));
     for (int split = split_; split > 1; split /= 2) {
-      std::vector<Expr> joined;
+      std::vector<Lanes> joined;
       for (size_t i = 0; i < sums.size(); i += 2) {
-        const std::vector<Expr> pair = {sums[i], sums[std::min(i + 1, sums.size() - 1)]};
-        const Expr even = builder_.let(shuffle(pair, lanes_, [](int lane) { return 2 * lane; }));
-        const Expr odd = builder_.let(shuffle(pair, lanes_, [](int lane) { return 2 * lane + 1; }));
+        const std::vector<Lanes> pair = {sums[i], sums[std::min(i + 1, sums.size() - 1)]};
+        const Lanes even = shuffle(pair, lanes_, [](int lane) { return 2 * lane; });
+        const Lanes odd = shuffle(pair, lanes_, [](int lane) { return 2 * lane + 1; });
         joined.push_back(combine(even, odd));
       }
       sums = joined;
     }
     if (!form_.axis && lanes_ > 1)
-      sums[0] = builder_.let(shuffle({sums[0]}, 1, std::identity()));
+      sums[0] = sums[0].part(0, 1);
     return sums;
   }
 
   void finish() {
-    const int64_t together = tile_.interleaved ? extents_[*tile_.interleaved] : 1;
+    std::vector<std::vector<Lanes>> sums;
+    for (int64_t row = 0; row < std::ssize(rows_); ++row)
+      sums.push_back(reducedRow(row));
     std::vector<Vector> vectors;
-    std::vector<Expr> reduced;
-    for (int64_t row = 0; row < std::ssize(rows_); row += together) {
-      std::vector<std::vector<Expr>> sums;
-      for (int64_t i = 0; i < together; ++i)
-        sums.push_back(reducedRow(row + i));
-      forEachIndex({std::ssize(sums[0]), together}, [&](const Ints& i) {
-        vectors.push_back(vectorAt(row + i[1], i[0], 1));
-        reduced.push_back(sums[i[1]][i[0]]);
-      });
+    std::vector<Lanes> reduced;
+    const auto take = [&](int64_t row, int64_t number) {
+      vectors.push_back(vectorAt(row, number, 1));
+      reduced.push_back(sums[row][number]);
+    };
+    const auto flush = [&] {
+      emitResults(context_, std::exchange(vectors, {}), std::exchange(reduced, {}));
+    };
+    if (!tile_.interleaved) {
+      forEachIndex({std::ssize(sums), std::ssize(sums[0])},
+                   [&](const Ints& i) { take(i[0], i[1]); });
+      return flush();
     }
-    emitResults(context_, vectors, reduced);
+    const int64_t run = extents_[*tile_.interleaved],
+                  spacing = strideAlong(context_.program.buffers[stage_.target.buffer],
+                                        stage_.target, *form_.axis);
+    forEachIndex(
+        {std::ssize(sums) / run, ceilDiv(run, spacing), std::ssize(sums[0])}, [&](const Ints& i) {
+          for (int64_t point = i[1] * spacing; point < std::min((i[1] + 1) * spacing, run); ++point)
+            take(i[0] * run + point, i[2]);
+          flush();
+        });
   }
 
   const StageContext& context_;
@@ -356,15 +380,15 @@ private:
   const Stage& stage_;
   const VectorForm& form_;
   const RegisterTile& tile_;
-  Arithmetic arithmetic_;
   Memory memory_;
   Index at_;
   const Ints& extents_;
   int lanes_, split_;
   int64_t vectors_;
   std::optional<Blocks> blocks_;
+  bool padded_ = false;    ///< The terms being emitted have failed a guard.
   std::vector<Ints> rows_; ///< Each row's offset along every axis.
-  std::string accumulators_;
+  std::vector<Builder::Cell> accumulators_;
 };
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "codegen/cpu/lanes.h"
 
+#include <cmath>
 #include <numbers>
 
 // Single precision is computed in the lanes, to within a few units in the last place. The
@@ -11,16 +12,18 @@ namespace {
 
 constexpr int fractionBits = 23;
 
-bool isDouble(const Lanes& x) { return x.type().bits() == 64; }
+bool isDouble(const Lanes& x) { return x.dtype == DType::F64; }
 
 Lanes callLibrary(const std::string& name, const std::vector<Lanes>& arguments) {
-  std::vector<Expr> values;
-  values.reserve(arguments.size());
-  for (const Lanes& argument : arguments)
-    values.push_back(argument.value);
   const Lanes& x = arguments[0];
-  return x.with(
-      ir::Call::make(x.type(), isDouble(x) ? name : name + "f", values, ir::Call::PureExtern));
+  std::vector<Lanes> results;
+  for (int lane = 0; lane < x.count(); ++lane) {
+    std::vector<Lanes> scalars = arguments;
+    for (Lanes& scalar : scalars)
+      scalar = scalar.part(lane, 1);
+    results.push_back(call(isDouble(x) ? name : name + "f", x.dtype, 1, scalars));
+  }
+  return concatenate(results);
 }
 
 /// Highest power first.
@@ -41,15 +44,11 @@ Lanes saturating(const Lanes& x, double limit, std::initializer_list<double> abo
   return within(divide(clamped * polynomial(square, above), polynomial(square, below)), 1);
 }
 
-Lanes converted(const Lanes& x, int bits) {
-  return x.with(Halide::cast(x.type().with_bits(bits), x.value));
-}
-
 /// x / 2π less the nearest whole number, in double precision and for x of any size. Each piece of
 /// 1 / 2π but the last has 29 bits, so its product with x is exact, as is that product's fraction.
 Lanes turnsOf(const Lanes& x) {
   const auto fraction = [](const Lanes& y) { return y - floor(0.5 + y); };
-  const Lanes wide = converted(x, 64);
+  const Lanes wide = x.to(DType::F64);
   Lanes turns = wide.number(0);
   for (double piece : {0x1.45f306dp-3, 0x1.9391054p-32, 0x1.4fe13abp-61, 0x1.d1f534dp-90,
                        0x1.b81b6c5p-119, 0x1.5993c439041fep-150})
@@ -59,7 +58,7 @@ Lanes turnsOf(const Lanes& x) {
 
 /// For up to a quarter of a turn either way.
 Lanes sineOfTurns(const Lanes& turns) {
-  const Lanes r = converted(turns * turns.number(2 * std::numbers::pi), 32);
+  const Lanes r = (turns * turns.number(2 * std::numbers::pi)).to(DType::F32);
   return r * polynomial(r * r, {1.0 / 6227020800, -1.0 / 39916800, 1.0 / 362880, -1.0 / 5040,
                                 1.0 / 120, -1.0 / 6, 1});
 }
@@ -76,8 +75,7 @@ Lanes exp(const Lanes& x) {
   const Lanes clamped = min(max(x, x.number(-87.3)), x.number(89.5));
   const Lanes rounded = multiplyAdd(clamped, x.number(std::numbers::log2e), x.number(rounder));
   const Lanes r = multiplyAdd(rounded - x.number(rounder), x.number(-std::numbers::ln2), clamped);
-  const Lanes bits = rounded.reinterpretAs(Halide::UInt(32));
-  const Lanes halfPower = bits.with(bits.value << fractionBits).reinterpretAs(x.type());
+  const Lanes halfPower = (rounded.bitsAs(DType::U32) << fractionBits).bitsAs(x.dtype);
   return halfPower * polynomial(r, {2 * 0.00829029546, 2 * 0.0418981309, 2 * 0.166676377,
                                     2 * 0.499991481, 2 * 0.999999706, 2});
 }
@@ -86,14 +84,13 @@ Lanes exp(const Lanes& x) {
 Lanes log(const Lanes& x) {
   if (isDouble(x))
     return callLibrary("log", {x});
-  const Lanes bits = x.reinterpretAs(Halide::Int(32));
-  const Lanes offset = bits - x.number(std::numbers::sqrt2 / 2).reinterpretAs(bits.type());
-  const Lanes n = bits.with(offset.value >> fractionBits);
-  const Lanes m = (bits - n * n.number(1 << fractionBits)).reinterpretAs(x.type());
+  const Lanes bits = x.bitsAs(DType::I32);
+  const Lanes offset = bits - x.number(std::numbers::sqrt2 / 2).bitsAs(DType::I32);
+  const Lanes n = offset >> fractionBits;
+  const Lanes m = (bits - n * n.number(1 << fractionBits)).bitsAs(x.dtype);
   const Lanes s = divide(m - x.number(1), m + x.number(1));
   const Lanes series = polynomial(s * s, {2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3, 2}) * s;
-  const Lanes finite =
-      multiplyAdd(x.with(Halide::cast(x.type(), n.value)), x.number(std::numbers::ln2), series);
+  const Lanes finite = multiplyAdd(n.to(x.dtype), x.number(std::numbers::ln2), series);
   const Lanes notPositive = select(x == x.number(0), x.number(-HUGE_VAL), x.number(NAN));
   return select(x.number(0) < x, select(x < x.number(HUGE_VAL), finite, x), notPositive);
 }

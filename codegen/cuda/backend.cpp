@@ -3,9 +3,9 @@
 #include "codegen/cuda/arena_spreading.h"
 #include "codegen/cuda/bundles.h"
 #include "codegen/cuda/kernel_printer.h"
-#include "codegen/cuda/precision.h"
 #include "codegen/cuda/weight_packing.h"
 #include "codegen/stages/lower.h"
+#include "codegen/stages/narrowing.h"
 #include "device_text.h"
 #include "runtime/error.h"
 
@@ -45,7 +45,10 @@ void noteOperands(const cuda::Launch& launch, cuda::Footprint& footprint) {
 
 class CudaBackend : public Backend {
 public:
-  CudaBackend(const Gpu& gpu, DType precision) : machine_{gpu, precision}, narrowing_(precision) {
+  CudaBackend(const Gpu& gpu, DType precision)
+      : machine_{gpu, precision}, narrowing_(precision, [](const Program&, const Stage& stage) {
+          return stage.isContraction();
+        }) {
     if (precision == DType::BF16 && gpu.capability < 80)
       fail("bf16 needs --cuda-arch sm_80 or later; sm_{} has fp16", gpu.capability);
   }
@@ -93,7 +96,7 @@ public:
 
 private:
   cuda::Machine machine_;
-  cuda::Narrowing narrowing_;
+  Narrowing narrowing_;
   std::vector<LibraryImage::Function> functions_;
   std::vector<std::string> plans_;
   std::vector<cuda::Footprint> footprints_;

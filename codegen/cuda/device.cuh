@@ -200,6 +200,7 @@ using std::floor;
 using std::fmod;
 using std::log;
 using std::log1p;
+using std::nearbyint;
 using std::pow;
 using std::sin;
 using std::sqrt;

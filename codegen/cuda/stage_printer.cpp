@@ -192,6 +192,11 @@ std::string StagePrinter::evaluate(const Expression& expression, const std::vect
       value = fmt::format("bitCast<{}>({}({}))", typeName(operation.dtype), typeName(from),
                           operands[0]);
       break;
+    case Operation::Kind::RoundTo:
+      value =
+          castOf(fmt::format("nearbyint({}) + {}", operands[0], operation.literal.integers()[0]),
+                 from, operation.dtype);
+      break;
     case Operation::Kind::Apply:
       value = formulaOf(operation.op, from, operands);
     }

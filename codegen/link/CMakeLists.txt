@@ -9,6 +9,7 @@ graft_library(
   header_sections.cpp
   imports.cpp
   link.cpp
+  machine_code.cpp
   manifest_of.cpp
   names.cpp
   nvcc.cpp

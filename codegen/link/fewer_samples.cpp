@@ -24,7 +24,7 @@ bool keepsSamplesApart(const Node& node, const Repeating& repeating, int64_t cop
   const std::span operands = node.operands;
   if (node.is<op::MatMul>() && node.result()->type.rank() == 2)
     return !repeats(operands[1]);
-  if (node.is<op::Scalar, op::Cast, op::Dropout, op::StopGradient, op::Broadcast, op::MatMul>())
+  if (node.isElementwise() || node.is<op::Dropout, op::StopGradient, op::Broadcast, op::MatMul>())
     return broadcastsBySample(node, operands, repeating);
   if (node.is<op::Conv, op::BatchNorm, op::WindowReduce>())
     return std::ranges::none_of(operands.subspan(1), repeats);

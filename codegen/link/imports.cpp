@@ -16,6 +16,7 @@ constexpr auto imports = std::to_array<Import>({
     {libc, "clock_gettime", false, "GLIBC_2.17"},
     {libc, "dl_iterate_phdr"},
     {libc, "free"},
+    {libc, "getauxval", false, "GLIBC_2.16"},
     {libc, "getpid"},
     {libc, "malloc"},
     {libc, "memcmp"},

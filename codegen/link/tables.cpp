@@ -1,18 +1,11 @@
 #include "codegen/link/tables.h"
 
 #include "codegen/link/imports.h"
+#include "codegen/link/machine_code.h"
 #include "codegen/link/states.h"
 #include "runtime/embedded/workspace.h"
-#include "runtime/error.h"
 
-#include <llvm-c/Target.h>
-#include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/LegacyPassManager.h>
-#include <llvm/IR/Module.h>
-#include <llvm/MC/TargetRegistry.h>
-#include <llvm/Target/TargetMachine.h>
-
-#include <mutex>
+#include <fmt/format.h>
 
 namespace graft {
 namespace {
@@ -24,18 +17,6 @@ static_assert(LibraryImage::alignment == GraftAlignment);
 static_assert(int{LibraryImage::Weights} == GraftWeights &&
               int{LibraryImage::Arena} == GraftArena && int{LibraryImage::States} == GraftStates &&
               int{LibraryImage::FirstArgument} == GraftFirstArgument);
-
-GraftInstructionSet toRuntime(InstructionSet instructionSet) {
-  switch (instructionSet) {
-  case InstructionSet::Avx2:
-    return GraftAvx2;
-  case InstructionSet::Avx512:
-    return GraftAvx512;
-  case InstructionSet::Neon:
-    return GraftNeon;
-  }
-  llvm_unreachable("an instruction set that the runtime does not know");
-}
 
 size_t argumentCount(const LibraryImage::Entry& entry) {
   return entry.inputs.size() + entry.outputs.size();
@@ -51,34 +32,10 @@ GraftLibrary workspaceNeeds(const LibraryImage& image) {
   return needs;
 }
 
-std::unique_ptr<llvm::TargetMachine> baselineMachine(Architecture architecture) {
-  static std::once_flag registered;
-  std::call_once(registered, [] {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-    LLVMInitializeAArch64TargetInfo();
-    LLVMInitializeAArch64Target();
-    LLVMInitializeAArch64TargetMC();
-    LLVMInitializeAArch64AsmPrinter();
-  });
-  std::string triple = fmt::format("{}-unknown-linux-gnu", elfMachineName(architecture));
-  std::string error;
-  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
-  if (!target)
-    fail("LLVM cannot generate code for {}: {}", triple, error);
-  return std::unique_ptr<llvm::TargetMachine>(
-      target->createTargetMachine(triple, "", "", {}, llvm::Reloc::PIC_));
-}
-
 /// An LLVM module, with short ways to spell constant data.
-class ObjectBuilder {
+class ObjectBuilder : public MachineCode {
 public:
-  explicit ObjectBuilder(Architecture architecture) : machine(baselineMachine(architecture)) {
-    module.setTargetTriple(machine->getTargetTriple().str());
-    module.setDataLayout(machine->createDataLayout());
-  }
+  using MachineCode::MachineCode;
 
   Constant* word(uint64_t value) {
     return llvm::ConstantInt::get(module.getDataLayout().getIntPtrType(context), value);
@@ -124,26 +81,6 @@ public:
     code.SetInsertPoint(llvm::BasicBlock::Create(context, "", function));
     return function;
   }
-
-  std::string emit() {
-    std::string object;
-    llvm::raw_string_ostream text(object);
-    {
-      llvm::buffer_ostream stream(text);
-      llvm::legacy::PassManager passes;
-      if (machine->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile))
-        fail("LLVM cannot write objects for {}", module.getTargetTriple());
-      passes.run(module);
-    }
-    return object;
-  }
-
-  llvm::LLVMContext context;
-  llvm::Module module{"graft", context};
-  llvm::IRBuilder<> code{context};
-
-private:
-  std::unique_ptr<llvm::TargetMachine> machine;
 };
 
 // The records below follow runtime/embedded/tables.h.
@@ -153,8 +90,8 @@ Constant* variantRecord(ObjectBuilder& object, const LibraryImage& image, size_t
   std::vector<Constant*> functions;
   for (size_t function = 0; function < image.functions[index].size(); ++function)
     functions.push_back(object.declare(linkedName(image, index, function)));
-  return object.record({object.text(variant.name), object.word(toRuntime(variant.instructionSet)),
-                        object.table(functions)});
+  return object.record(
+      {object.text(variant.name), object.word(variant.features), object.table(functions)});
 }
 
 Constant* entryRecord(ObjectBuilder& object, const LibraryImage::Entry& entry) {
@@ -236,10 +173,6 @@ void defineBatchCall(ObjectBuilder& object, const BatchSizes& batches) {
 
 } // namespace
 
-std::string_view elfMachineName(Architecture architecture) {
-  return architecture == Architecture::X86_64 ? "x86_64" : "aarch64";
-}
-
 std::string linkedName(const LibraryImage& image, size_t variant, size_t function) {
   return fmt::format("{}.{}.{}", image.functions[variant][function].symbol,
                      image.target.variants[variant].name, function);
@@ -269,7 +202,7 @@ std::string emitTables(const LibraryImage& image) {
                      stateTableRecord(object, states),
                      batchesRecord(object, image.batches.value_or(BatchSizes{}))}),
       "graftLibrary");
-  return object.emit();
+  return object.object();
 }
 
 std::string emitImportStubs(Architecture architecture) {
@@ -278,7 +211,7 @@ std::string emitImportStubs(Architecture architecture) {
     object.define(import.symbol);
     object.code.CreateUnreachable();
   }
-  return object.emit();
+  return object.object();
 }
 
 int64_t workspaceBytesForOneThread(const LibraryImage& image) {

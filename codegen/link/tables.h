@@ -4,9 +4,6 @@
 
 namespace graft {
 
-/// As triples and `uname -m` spell it.
-std::string_view elfMachineName(Architecture architecture);
-
 /// The name by which the tables call one of `image.functions`. It is unique, whatever the symbols.
 std::string linkedName(const LibraryImage& image, size_t variant, size_t function);
 

@@ -1,6 +1,7 @@
 #include "codegen/plan/nest_search.h"
 
 #include "codegen/plan/plan.h"
+#include "codegen/plan/words.h"
 
 #include <cmath>
 #include <map>
@@ -80,7 +81,7 @@ private:
     return std::ranges::any_of(dimension.spans, &Span::slides);
   }
 
-  /// Tiles hold whole vectors, and no two threads store the same element.
+  /// Tiles hold whole vectors and whole rows of words, and no two threads store the same element.
   bool isAllowed(const TiledDimension& dimension) const {
     for (size_t number = 0; number < dimension.spans.size(); ++number) {
       const Span& span = dimension.spans[number];
@@ -88,6 +89,12 @@ private:
       if (span.step % forms_[best_.first + number].widthAlong(span.axis, variant_) != 0 ||
           (span.slides() && !private_.contains(buffer)))
         return false;
+      for (const Access* access : stageAt(number).accesses())
+        if (const Buffer& touched = program_.buffers[access->buffer];
+            (!touched.packed || access == &stageAt(number).target) &&
+            std::ranges::count(axesInWords(touched, *access), span.axis, &Affine::Term::variable) >
+                0)
+          return false;
     }
     return true;
   }

@@ -9,14 +9,15 @@ namespace {
 /// blocks, whose insides come last.
 Buffer packedBuffer(const Stage& stage, const std::vector<size_t>& axes, const VectorForm& form,
                     DType dtype, const Variant& variant) {
-  Buffer buffer{.dtype = dtype, .elements = variant.lanes(), .packed = true};
+  Buffer buffer{.dtype = dtype, .elements = variant.lanes() * form.inWord, .packed = true};
   buffer.dimensions.resize(axes.size());
   for (size_t d = axes.size(); d-- > 0;) {
     const int64_t extent = stage.axes[axes[d]].extent, block = form.widthAlong(axes[d], variant);
-    const int64_t inside = axes[d] == form.axis ? form.splitFor(variant) : 1;
+    const int64_t inside = axes[d] == form.axis ? form.splitFor(variant) * form.inWord : 1;
     buffer.dimensions[d] =
         block == 1 ? Dimension{extent, buffer.elements, extent}
                    : Dimension{extent, inside, roundUp(extent, block), block, buffer.elements};
+    buffer.dimensions[d].inWords = axes[d] == form.reductionAxis && form.split == 1;
     buffer.elements *= ceilDiv(extent, block);
   }
   return buffer;
@@ -67,7 +68,9 @@ std::optional<Stage> pack(Program& program, const Stage& stage, Access& load,
                           const VectorForm& form, const Variant& variant) {
   const std::vector<size_t> axes = axesRead(program, stage, load, form);
   const Buffer source = program.buffers[load.buffer];
-  Buffer packed = packedBuffer(stage, axes, form, source.dtype, variant);
+  const bool narrows = form.inWord > 1 && source.place != Buffer::Place::Constant;
+  Buffer packed =
+      packedBuffer(stage, axes, form, narrows ? stage.term[0].dtype : source.dtype, variant);
   if (source.place == Buffer::Place::Constant) {
     packed.place = source.place;
     packed.value = packConstant(source, load, axes, packed);

@@ -6,7 +6,7 @@ namespace graft {
 
 std::vector<NestChoice> partition(size_t stages,
                                   const std::function<NestChoice(size_t first, size_t end)>& best) {
-  constexpr size_t longestNest = 14;
+  constexpr size_t longestNest = 16;
   // For each count of stages: the least cycles, and the last nest of the plan that takes them.
   std::vector<double> total(stages + 1, HUGE_VAL);
   std::vector<NestChoice> last(total.size());
@@ -84,6 +84,7 @@ Stage splitReduction(Program& program, Stage& stage, int64_t strips, int64_t lan
       i = i.substitute(renamed);
   });
   finisher.guards.clear();
+  finisher.fill = 0;
   finisher.term[0].access.index.back() = finisher.addAxis(strips, true);
   return finisher;
 }
@@ -92,12 +93,19 @@ void compact(Buffer& buffer) {
   std::vector<Dimension*> dimensions;
   for (Dimension& dimension : buffer.dimensions)
     dimensions.push_back(&dimension);
+  const auto stepOf = [](Dimension* d) -> int64_t& {
+    return d->inWords ? d->periodStride : d->stride;
+  };
   std::ranges::stable_sort(dimensions, {},
-                           [](const Dimension* d) { return std::pair(d->stride, d->stored); });
-  buffer.elements = 1;
+                           [&](Dimension* d) { return std::pair(stepOf(d), d->stored); });
+  const auto words = std::ranges::find_if(buffer.dimensions, &Dimension::inWords);
+  buffer.elements = words == buffer.dimensions.end() ? 1 : words->period;
   for (Dimension* dimension : dimensions) {
-    dimension->stride = buffer.elements;
-    buffer.elements *= dimension->period != 0 ? dimension->period : dimension->stored;
+    stepOf(dimension) = buffer.elements;
+    if (dimension->inWords)
+      buffer.elements *= dimension->stored / dimension->period;
+    else
+      buffer.elements *= dimension->period != 0 ? dimension->period : dimension->stored;
   }
 }
 

@@ -49,6 +49,9 @@ std::string spell(const Operation& operation) {
     return fmt::format("{}({})", toString(operation.dtype), operands);
   case Operation::Kind::BitCast:
     return fmt::format("{} bits({})", toString(operation.dtype), operands);
+  case Operation::Kind::RoundTo:
+    return fmt::format("{} level({}{:+})", toString(operation.dtype), operands,
+                       operation.literal.integers()[0]);
   case Operation::Kind::Apply:
     break;
   }
@@ -63,7 +66,9 @@ std::string spell(const Buffer& buffer) {
   const auto spellDimension = [](const Dimension& d) {
     return fmt::format("{}{}*{}{}", d.extent,
                        d.stored != d.extent ? fmt::format("({})", d.stored) : "", d.stride,
-                       d.period != 0 ? fmt::format(" %{}*{}", d.period, d.periodStride) : "");
+                       d.period != 0 ? fmt::format(" %{}*{}{}", d.period, d.periodStride,
+                                                   d.inWords ? " in words" : "")
+                                     : "");
   };
   std::string_view place = buffer.exact ? "caller's" : "memory";
   if (buffer.place == Buffer::Place::Constant)
@@ -107,8 +112,11 @@ std::string spellRegisters(const Nest& nest, size_t number, const Variant& varia
   loops.insert(loops.end(), tile.reductionLoops.begin(), tile.reductionLoops.end());
   return spellEach(loops, [&](size_t axis) {
     const bool inLanes = axis == form.axis || axis == form.reductionAxis;
-    return fmt::format("i{} x{}{}", axis, tile.unroll[axis],
-                       inLanes ? fmt::format(" of {} lanes", form.widthAlong(axis, variant)) : "");
+    const int64_t inWord = axis == form.reductionAxis ? form.inWord : 1;
+    return fmt::format(
+        "i{} x{}{}{}", axis, tile.unroll[axis],
+        inLanes ? fmt::format(" of {} lanes", form.widthAlong(axis, variant) / inWord) : "",
+        inWord > 1 ? fmt::format(" of {} {}", inWord, toString(stage.term[0].dtype)) : "");
   });
 }
 
@@ -131,6 +139,8 @@ std::string printNest(const Nest& nest, const Variant& variant) {
       text += fmt::format("    {} of {}\n", toString(stage.combiner), spell(stage.term));
     for (const Guard& guard : stage.guards)
       text += fmt::format("    where 0 <= {} < {}\n", spell(guard.index), guard.extent);
+    if (stage.fill != 0)
+      text += fmt::format("    or else with {}\n", stage.fill);
     text += fmt::format("    {} = {}\n", spell(stage.target), spell(stage.value));
   }
   return text;

@@ -1,6 +1,10 @@
 #include "codegen/plan/register_tile.h"
 
+#include "codegen/plan/level_tables.h"
+#include "codegen/plan/words.h"
+
 #include <cmath>
+#include <numeric>
 
 namespace graft {
 namespace {
@@ -37,7 +41,7 @@ public:
   TileSearch(const Program& program, const Stage& stage, const VectorForm& form, const Box& box,
              const Variant& variant)
       : program_(program), stage_(stage), form_(form), box_(box), variant_(variant),
-        split_(form.splitFor(variant)) {
+        split_(form.splitFor(variant)), epilogueOperations_(operationCount(stage.value, variant)) {
     for (size_t axis = 0; axis < stage.axes.size(); ++axis)
       steps_.push_back(ceilDiv(box.extents[axis], form.widthAlong(axis, variant)));
     for (const Operation& operation : stage.term)
@@ -48,6 +52,7 @@ public:
         termLoads_[0].access->dependsOn(*form.axis) != termLoads_[1].access->dependsOn(*form.axis);
     orderLoops();
     findInterleaving();
+    findAlignments();
   }
 
   RegisterTile run() {
@@ -59,8 +64,9 @@ public:
         others.insert(others.begin(), axis);
 
     Ints unroll(stage_.axes.size(), 1);
-    if (best_.interleaved) {
-      unroll[*best_.interleaved] = steps_[*best_.interleaved];
+    if (best_.interleaved && stage_.term.empty()) {
+      unroll[*best_.interleaved] =
+          std::min(steps_[*best_.interleaved], stride(stage_.target, form_.axis));
       others.clear();
     }
     tryEach(form_.axis, unroll, [&] {
@@ -87,15 +93,35 @@ private:
     return axis ? strideAlong(program_.buffers[access.buffer], access, *axis) : 0;
   }
 
+  bool movesInWords(const Access& access, size_t axis) const {
+    return std::ranges::count(axesInWords(program_.buffers[access.buffer], access), axis,
+                              &Affine::Term::variable) > 0;
+  }
+
+  /// For one vector of products.
+  double productInstructions() const {
+    if (form_.inWord == 1)
+      return isByte(stage_.term[0].dtype) ? 4 : 1;
+    const double each =
+        variant_.hasDotProduct(stage_.term[0].dtype) ? 1 : static_cast<double>(form_.inWord);
+    if (!best_.slidesOverWords)
+      return each;
+    const size_t window = *form_.reductionAxis;
+    return each * static_cast<double>(box_.extents[window] + form_.inWord - 1) /
+           static_cast<double>(form_.inWord * steps_[window]);
+  }
+
   /// From one lane to the next. Positions that differ between the lanes are as bad as any stride.
   int64_t laneStride(const Expression& expression, const Access& access,
                      std::optional<size_t> axis) const {
-    return axis && lookupVaries(expression, access, *axis) ? maxElements : stride(access, axis);
+    const bool scatters =
+        axis && (lookupVaries(expression, access, *axis) || movesInWords(access, *axis));
+    return scatters ? maxElements : stride(access, axis);
   }
 
   double termLoadCount(const Access& load) const {
     const int64_t lanes = form_.lanes(variant_);
-    if (isPacked(program_, stage_, load, form_))
+    if (form_.inWord > 1 || isPacked(program_, stage_, load, form_))
       return 1;
     if (split_ == 1)
       return loadCount(laneStride(stage_.term, load, form_.axis), lanes);
@@ -126,11 +152,50 @@ private:
 
   void findInterleaving() {
     const int64_t spacing = stride(stage_.target, form_.axis);
-    if (!stage_.term.empty() || stage_.target.lookup || spacing < 2 || spacing > 4)
+    if (stage_.target.lookup || spacing < 2 || spacing > 4)
       return;
+    const Buffer& target = program_.buffers[stage_.target.buffer];
+    const std::optional<size_t> row = dimensionInWords(target);
     for (size_t axis : best_.resultLoops)
-      if (stride(stage_.target, axis) == 1 && box_.extents[axis] == spacing && canUnroll(axis))
+      if (canUnroll(axis) && stride(stage_.target, axis) == 1 &&
+          (row ? stage_.target.index[*row] == Affine::variable(axis) &&
+                     target.dimensions[*row].period == spacing
+               : stage_.term.empty() && box_.extents[axis] == spacing))
         best_.interleaved = axis;
+  }
+
+  /// Each tile must start at the same place in a word.
+  void findAlignments() {
+    alignments_.assign(stage_.axes.size(), 1);
+    if (best_.interleaved)
+      alignments_[*best_.interleaved] = stride(stage_.target, form_.axis);
+    for (const TermLoad& load : std::span(termLoads_).first(form_.inWord > 1 ? 1 : 0))
+      for (const auto [axis, factor] :
+           axesInWords(program_.buffers[load.access->buffer], *load.access))
+        if (!stage_.axes[axis].reduces) {
+          best_.slidesOverWords = true;
+          alignments_[axis] =
+              std::lcm(alignments_[axis], form_.inWord / std::gcd(factor, form_.inWord));
+        }
+  }
+
+  /// Words must be aligned, and meet the padding in ways that are known when compiling.
+  bool suitsWords(const RegisterTile& tile) const {
+    for (size_t axis : tile.resultLoops)
+      if (tile.unroll[axis] % alignments_[axis] != 0 && tile.unroll[axis] < steps_[axis])
+        return false;
+    if (form_.inWord == 1)
+      return true;
+    const size_t terms = *form_.reductionAxis;
+    const auto isSettled = [&](const Guard& guard) {
+      return guard.index.factorOf(terms) == 0 ||
+             std::ranges::any_of(guard.index.terms(), [&](const Affine::Term& term) {
+               return !stage_.axes[term.variable].reduces && tile.unroll[term.variable] > 1;
+             });
+    };
+    return std::ranges::all_of(stage_.guards, isSettled) &&
+           (tile.unroll[terms] == steps_[terms] ||
+            (!tile.slidesOverWords && !stage_.isGuarded(terms)));
   }
 
   /// Unrolled points each meet the padding in their own way, which must be known when compiling.
@@ -160,7 +225,8 @@ private:
       return visit();
     const int64_t steps = steps_[*axis], held = accumulators(unroll);
     for (int64_t count = 1; count <= steps && count * held < variant_.registers; ++count)
-      if (ceilDiv(steps, ceilDiv(steps, count)) == count) {
+      if (std::min(roundUp(ceilDiv(steps, ceilDiv(steps, count)), alignments_[*axis]), steps) ==
+          count) {
         unroll[*axis] = count;
         visit();
       }
@@ -219,7 +285,7 @@ private:
     const auto feedsLanes = [&](const TermLoad& load) {
       return !load.access->dependsOn(*form_.axis) && stride(*load.access, inner) == 1;
     };
-    tile.byLane = variant_.multipliesByLane && best_.sharesFactors && !stage_.isGuarded(inner) &&
+    tile.byLane = variant_.multipliesByLane() && best_.sharesFactors && !stage_.isGuarded(inner) &&
                   steps_[inner] >= variant_.lanes() && std::ranges::any_of(termLoads_, feedsLanes);
     if (tile.byLane)
       tile.unroll[inner] = variant_.lanes();
@@ -245,8 +311,13 @@ private:
         operands = taps * (counts[*form_.axis] + 1);
       else if (std::max(a, b) < accumulators(counts))
         operands = taps * (std::min(a, b) + 1);
+      if (tile.slidesOverWords)
+        operands = 2 * form_.inWord + 2;
+      // Without the instruction, each word is first taken apart.
+      if (form_.inWord > 1 && !variant_.hasDotProduct(stage_.term[0].dtype))
+        operands = tile.byLane ? operands + std::min(a, b) + 3 : 2 * operands + 1;
       // For ARM, LLVM loads a window's vectors early and in pairs, and would spill the sums.
-      if (variant_.instructionSet == InstructionSet::Neon && taps > 1 && !tile.sharesFactors)
+      if (variant_.has(GraftNeon) && taps > 1 && !tile.sharesFactors)
         operands = std::max(operands, variant_.registers / 2 + taps - 1);
     }
     return words * (accumulators(counts) + operands);
@@ -293,7 +364,8 @@ private:
       for (const TermLoad& load : termLoads_)
         loads += static_cast<double>(distinct(*load.access, counts)) * load.count /
                  (tile.byLane && !load.access->dependsOn(*form_.axis) ? depth : 1);
-      const double work = stage_.isContraction() ? 1 : 1 + operationCount(stage_.term);
+      const double work =
+          stage_.isContraction() ? productInstructions() : 1 + operationCount(stage_.term);
       cycles += passes * (loopCycles + std::max((sumsInPairs(stage_) ? 1 : depth) * latencyCycles,
                                                 overlapped(held * depth * work / operationsPerCycle,
                                                            loads / loadsPerCycle)));
@@ -314,9 +386,8 @@ private:
     const double vectors = resultVectors(counts);
     cycles +=
         std::max(0.0, vectors + epilogueRegisters() - static_cast<double>(variant_.registers));
-    return cycles +
-           overlapped((joins + vectors * operationCount(stage_.value)) / operationsPerCycle,
-                      vectors * accesses / loadsPerCycle);
+    return cycles + overlapped((joins + vectors * epilogueOperations_) / operationsPerCycle,
+                               vectors * accesses / loadsPerCycle);
   }
 
   /// For its numbers, its operands and their intermediate results. Sums that do not fit beside them
@@ -355,6 +426,8 @@ private:
     tile.unroll = unroll;
     tile.byLane = false;
     unrollReductions(tile);
+    if (!suitsWords(tile))
+      return;
     Ints counts = tile.unroll;
     for (size_t axis : tile.reductionLoops)
       if (axis != tile.reductionLoops.back())
@@ -362,7 +435,7 @@ private:
     constexpr int64_t widestMap = 4;
     const int64_t held = accumulators(counts);
     const bool fits = registersFor(tile, counts) <= variant_.registers &&
-                      resultVectors(counts) * operationCount(stage_.value) <= largestEpilogue &&
+                      resultVectors(counts) * epilogueOperations_ <= largestEpilogue &&
                       resultVectors(counts) * scatteredStores() <= mostScatteredStores &&
                       unrolledTerms(tile) <= mostUnrolledTerms &&
                       (!stage_.term.empty() || held <= widestMap);
@@ -380,7 +453,9 @@ private:
   const Box& box_;
   const Variant& variant_;
   int64_t split_;
+  double epilogueOperations_;
   Ints steps_; ///< Of each axis, in vectors or points.
+  Ints alignments_;
   std::vector<TermLoad> termLoads_;
   RegisterTile best_{.cycles = HUGE_VAL};
 };

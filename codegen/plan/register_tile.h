@@ -26,6 +26,8 @@ struct RegisterTile {
   bool byLane = false;
   /// An axis whose points alternate with the lanes in memory, and are stored with them.
   std::optional<size_t> interleaved;
+  /// A window moves over a factor that lies in words, and its weights are shifted to meet them.
+  bool slidesOverWords = false;
   /// Modelled, for the whole box. Infinite if the form cannot compute it.
   double cycles;
 };

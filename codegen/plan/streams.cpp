@@ -1,5 +1,7 @@
 #include "codegen/plan/streams.h"
 
+#include "codegen/plan/words.h"
+
 namespace graft {
 namespace {
 
@@ -43,7 +45,8 @@ std::vector<Stream> findStreams(const Program& program, std::span<const Stage> s
     for (const Access* access : stages[number].accesses()) {
       const Buffer& buffer = program.buffers[access->buffer];
       if (buffer.place == Buffer::Place::Scratch || inScratch.contains(access->buffer) ||
-          access->lookup || buffer.packed || buffer.bytes() < cacheBytes ||
+          access->lookup || buffer.packed || dimensionInWords(buffer) ||
+          buffer.bytes() < cacheBytes ||
           std::ranges::count(streams, access->buffer, &Stream::buffer) > 0)
         continue;
       for (const Stream& stream : streamsOf(buffer, stages[number], number, *access, tiling)) {

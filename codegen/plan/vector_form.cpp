@@ -1,6 +1,7 @@
 #include "codegen/plan/vector_form.h"
 
 #include "codegen/plan/register_tile.h"
+#include "codegen/plan/words.h"
 
 #include <cmath>
 
@@ -27,13 +28,57 @@ bool canSplit(const Program& program, const Stage& stage, const VectorForm& form
     return isShared(shared) && packed.dependsOn(*form.reductionAxis) &&
            isPacked(program, stage, packed, form);
   };
-  return stage.isContraction() && stage.axes[*form.reductionAxis].extent % form.split == 0 &&
+  return stage.isContraction() &&
+         stage.axes[*form.reductionAxis].extent % (form.split * form.inWord) == 0 &&
          (pairs(stage.term[0].access, stage.term[1].access) ||
           pairs(stage.term[1].access, stage.term[0].access));
 }
 
+/// Whether a factor's terms lie in words, or will once it is packed.
+bool hasWords(const Program& program, const Stage& stage, const Operation& factor,
+              const VectorForm& form) {
+  const Access& load = factor.access;
+  const Buffer& buffer = program.buffers[load.buffer];
+  if (load.lookup || !load.dependsOn(*form.reductionAxis))
+    return false;
+  if (isPacked(program, stage, load, form))
+    return true;
+  if (buffer.dtype != factor.dtype || strideAlong(buffer, load, *form.reductionAxis) != 1)
+    return false;
+  if (dimensionInWords(buffer) && form.split != 1)
+    return false;
+  return form.split == VectorForm::everyLane || !load.dependsOn(*form.axis) ||
+         (dimensionInWords(buffer) && strideAlong(buffer, load, *form.axis) == form.inWord);
+}
+
+std::vector<VectorForm> formsInWords(const Program& program, const Stage& stage, int64_t lanes) {
+  std::vector<VectorForm> forms;
+  const int64_t inWord = termsInWord(stage);
+  for (size_t reduction : stage.axesThat(true)) {
+    if (!stage.isGuarded(reduction))
+      forms.push_back({std::nullopt, reduction, VectorForm::everyLane, inWord});
+    for (size_t axis : stage.axesThat(false)) {
+      if (stage.isGuarded(axis))
+        continue;
+      forms.push_back({axis, reduction, 1, inWord});
+      for (int64_t split : {int64_t{2}, int64_t{4}, VectorForm::everyLane})
+        if (const VectorForm form{axis, reduction, split, inWord};
+            !stage.isGuarded(reduction) && 4 * split <= lanes &&
+            (split == VectorForm::everyLane || canSplit(program, stage, form)))
+          forms.push_back(form);
+    }
+  }
+  std::erase_if(forms, [&](const VectorForm& form) {
+    return !hasWords(program, stage, stage.term[0], form) ||
+           !hasWords(program, stage, stage.term[1], form);
+  });
+  return forms;
+}
+
 std::vector<VectorForm> possibleForms(const Program& program, const Stage& stage, int64_t lanes) {
   std::vector<VectorForm> forms;
+  if (termsInWord(stage) > 1)
+    forms = formsInWords(program, stage, lanes);
   for (size_t axis : stage.axesThat(false))
     if (axis != stage.orderedAxis)
       forms.push_back({axis});
@@ -71,7 +116,7 @@ double packingCycles(const Program& program, const Stage& stage, const VectorFor
 int64_t VectorForm::widthAlong(size_t which, const Variant& variant) const {
   if (which == axis)
     return variant.lanes() / splitFor(variant);
-  return which == reductionAxis ? splitFor(variant) : 1;
+  return which == reductionAxis ? splitFor(variant) * inWord : 1;
 }
 
 bool isPackable(const Program& program, const Stage& stage, const Access& load) {
@@ -79,8 +124,8 @@ bool isPackable(const Program& program, const Stage& stage, const Access& load) 
   const auto isWindow = [&](const Affine& index) {
     return std::ranges::find(stage.guards, index, &Guard::index) != stage.guards.end();
   };
-  return !buffer.packed && pointsRead(stage, load) <= buffer.elements &&
-         std::ranges::none_of(load.index, isWindow);
+  return !buffer.packed && !dimensionInWords(buffer) &&
+         pointsRead(stage, load) <= buffer.elements && std::ranges::none_of(load.index, isWindow);
 }
 
 bool isPacked(const Program& program, const Stage& stage, const Access& load,
@@ -93,7 +138,7 @@ bool isPacked(const Program& program, const Stage& stage, const Access& load,
   const Buffer& buffer = program.buffers[load.buffer];
   return buffer.place == Buffer::Place::Constant ||
          (form.split != VectorForm::everyLane &&
-          (form.split > 1 || strideAlong(buffer, load, *along) != 1));
+          (form.split > 1 || form.inWord > 1 || strideAlong(buffer, load, *along) != 1));
 }
 
 std::vector<size_t> reductionOrder(const Program& program, const Stage& stage,

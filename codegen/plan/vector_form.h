@@ -11,12 +11,13 @@ namespace graft {
 ///
 /// Lanes hold `lanes / split` results along `axis`, each with `split` partial results along
 /// `reductionAxis`, which are added up at the end. A split of 2 or 4 fills the lanes of a narrow
-/// layer; a split of every lane is a plain dot product.
+/// layer; a split of every lane is a plain dot product. Each lane may take `inWord` narrow terms at
+/// once, also along `reductionAxis`.
 struct VectorForm {
   static constexpr int64_t everyLane = 0;
 
   std::optional<size_t> axis, reductionAxis;
-  int64_t split = 1;
+  int64_t split = 1, inWord = 1;
 
   int64_t lanes(const Variant& variant) const {
     return axis || reductionAxis ? variant.lanes() : 1;

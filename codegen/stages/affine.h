@@ -7,6 +7,8 @@
 
 namespace graft {
 
+constexpr int64_t floorDiv(int64_t a, int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
+
 /// Both ends are included.
 struct Interval {
   int64_t low, high;

@@ -32,6 +32,10 @@ size_t ExpressionReader::read(const Value* value, const Index& index) {
     if (node.is(ScalarOp::Copy))
       return operation.operands[0];
     operation.kind = node.is<op::Cast>() ? Cast : BitCast;
+    if (const auto* rounding = node.as<op::RoundTo>()) {
+      operation.kind = RoundTo;
+      operation.literal = Array::fromIntegers(rounding->to, {}, {rounding->zero});
+    }
     if (const auto* scalar = node.as<op::Scalar>()) {
       operation.kind = Apply;
       operation.op = scalar->kind;

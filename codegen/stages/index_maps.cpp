@@ -71,7 +71,7 @@ struct ConvIndices {
 
 ReductionLoops convLoops(const op::Conv& conv, ConvIndices::Into into, const Shape& xShape,
                          const Shape& wShape, const Shape& yShape) {
-  Stage stage;
+  Stage stage{.fill = conv.fill};
   ConvIndices at(stage, into, conv.groups, xShape, wShape);
   for (size_t axis = 2; axis < xShape.size(); ++axis) {
     at.y.push_back(stage.addAxis(yShape[axis], into == ConvIndices::W));

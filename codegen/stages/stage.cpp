@@ -21,6 +21,8 @@ double operationCount(const Expression& expression) {
   for (const Operation& operation : expression)
     if (operation.kind == Operation::Kind::Apply || operation.kind == Operation::Kind::Cast)
       count += std::max(infoOf(operation.op).cost, 1);
+    else if (operation.kind == Operation::Kind::RoundTo)
+      count += 2;
     else if (operation.access.lookup)
       count += lookupCost;
   return count;

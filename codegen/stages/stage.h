@@ -18,6 +18,8 @@ struct Dimension {
   int64_t stored; ///< The extent with padding, which may be overwritten with anything.
   int64_t period = 0;
   int64_t periodStride = 0;
+  /// Its period is one word of a dot product, and the other dimensions step over whole words.
+  bool inWords = false;
 };
 
 struct Buffer {
@@ -80,6 +82,7 @@ struct Operation {
     Apply,
     Cast,
     BitCast,
+    RoundTo, ///< With `literal` as its zero point.
   };
 
   Kind kind;
@@ -120,6 +123,8 @@ struct Stage {
   Expression term; ///< Empty if there is no reduction.
   op::Combiner combiner = op::Combiner::Sum;
   std::vector<Guard> guards;
+  /// Unless this is 0, a term that fails a guard does count, with this as its first factor.
+  int64_t fill = 0;
   /// Its points may store the same element, so one thread takes them, in order.
   std::optional<size_t> orderedAxis;
 

@@ -17,6 +17,18 @@ void expectNumbers(const Types& operands) {
     fail("cannot multiply booleans");
 }
 
+DType typeOfSums(const Types& operands, bool wide) {
+  if (!wide) {
+    expectNumbers(operands);
+    return operands[0].dtype;
+  }
+  expectOperands(operands, 2);
+  if (!isByte(operands[0].dtype) || operands[1].dtype != DType::I8)
+    fail("a wide product is of u8 or i8 by i8, not {} by {}", toString(operands[0]),
+         toString(operands[1]));
+  return DType::I32;
+}
+
 /// Calls `visit(x, w, y)` with the offsets of the three elements in each product of a convolution.
 /// Its gradients are the same products, summed into another of the three.
 template <typename Visit>
@@ -47,12 +59,12 @@ void expectGradientOf(const Conv& conv, const Type& x, const Type& w, const Type
 } // namespace
 
 Types MatMul::infer(const Types& operands) const {
-  expectNumbers(operands);
+  const DType dtype = typeOfSums(operands, wide);
   const Shape &a = operands[0].shape, &b = operands[1].shape;
   if (a.size() < 2 || b.size() < 2 || a.back() != b.end()[-2])
     fail("cannot multiply matrices {} and {}", toString(a), toString(b));
-  return {{operands[0].dtype,
-           withMatrix(broadcastShapes(leadingAxes(a), leadingAxes(b)), a.end()[-2], b.back())}};
+  return {
+      {dtype, withMatrix(broadcastShapes(leadingAxes(a), leadingAxes(b)), a.end()[-2], b.back())}};
 }
 
 Array MatMul::evaluate(const Arrays& operands, const Type& result) const {
@@ -74,7 +86,10 @@ Array MatMul::evaluate(const Arrays& operands, const Type& result) const {
 }
 
 Types Conv::infer(const Types& operands) const {
-  expectNumbers(operands);
+  const DType dtype = typeOfSums(operands, wide);
+  expectLevel(fill, operands[0].dtype);
+  if (fill != 0 && (!wide || operands[0].elements() == 0))
+    fail("only a wide convolution, of something, has a fill");
   expectSpatial(operands[0]);
   const Shape &x = operands[0].shape, &w = operands[1].shape;
   if (w.size() != x.size() || groups < 1 || groups > maxElements || w[1] * groups != x[1] ||
@@ -82,14 +97,20 @@ Types Conv::infer(const Types& operands) const {
     fail("weights {} in {} group(s) do not fit an input of {}", toString(w), groups, toString(x));
   Shape shape = window.resultSizes(spatialSizes(x), spatialSizes(w));
   shape.insert(shape.begin(), {x[0], w[0]});
-  return {{operands[0].dtype, shape}};
+  return {{dtype, shape}};
 }
 
 Array Conv::evaluate(const Arrays& operands, const Type& result) const {
   const auto convolve = [&]<typename Numbers>(const Numbers& x, const Numbers& w) {
+    const auto padding = static_cast<Numbers::value_type>(fill);
     Numbers y(result.elements());
     forEachProduct(*this, operands[0].shape(), operands[1].shape(),
-                   [&](int64_t i, int64_t k, int64_t o) { y[o] += x[i] * w[k]; });
+                   [&](int64_t i, int64_t k, int64_t o) { y[o] += (x[i] - padding) * w[k]; });
+    const int64_t channels = result.shape[1], plane = rowMajorStrides(result.shape)[1];
+    for (int64_t o = 0, terms = std::ssize(w) / std::max<int64_t>(channels, 1);
+         fill != 0 && o < result.elements(); ++o)
+      for (const auto weight : std::span(w).subspan(o / plane % channels * terms, terms))
+        y[o] += padding * weight;
     return y;
   };
   return computeWide(result, convolve, operands[0], operands[1]);

@@ -27,6 +27,11 @@ inline void expectInteger(const Type& type) {
     fail("needs an integer operand, not {}", toString(type));
 }
 
+inline void expectLevel(int64_t level, DType dtype) {
+  if (level < levelsOf(dtype).first || level > levelsOf(dtype).second)
+    fail("{} cannot hold {}", toString(dtype), level);
+}
+
 inline void expectSameDType(const Type& a, const Type& b) {
   if (a.dtype != b.dtype)
     fail("operands {} and {} have different element types", toString(a), toString(b));

@@ -18,7 +18,7 @@ constexpr std::array scalarOps = {
 namespace reference {
 
 using std::abs, std::atan, std::cos, std::erf, std::exp, std::expm1, std::floor, std::fmod,
-    std::log, std::log1p, std::pow, std::sin, std::sqrt, std::tanh;
+    std::log, std::log1p, std::nearbyint, std::pow, std::sin, std::sqrt, std::tanh;
 
 /// Holds every 64-bit integer, signed or not, so results are exact until they are wrapped.
 struct Integer {

@@ -6,19 +6,6 @@
 #include <algorithm>
 
 namespace graft::onnx {
-namespace {
-
-/// Most integer attributes are sizes, axes or flags. Within this limit, no op's sums overflow.
-void checkMagnitudes(std::string_view name, std::span<const int64_t> values) {
-  static const std::set<std::string_view> unbounded{"end",         "ends",      "ignore_index",
-                                                    "pool_int64s", "seed",      "start",
-                                                    "starts",      "value_int", "value_ints"};
-  for (const int64_t value : values)
-    if ((value < -maxElements || value > maxElements) && !unbounded.contains(name))
-      fail("attribute '{}' holds {}, which is past the limit of {}", name, value, maxElements);
-}
-
-} // namespace
 
 const Array* Constants::evaluate(const Value* value) {
   // An explicit stack, since a chain of nodes may be longer than the call stack is deep.
@@ -53,12 +40,12 @@ Call::Call(const Operation& operation, int64_t opset, dsl::Scope scope,
            std::vector<const Results*> inputs, Constants& constants,
            SubgraphImporter importSubgraph)
     : operation_(operation), opset_(opset), scope_(std::move(scope)), inputs_(std::move(inputs)),
-      constants_(constants), importSubgraph_(std::move(importSubgraph)) {
-  for (const auto& [name, attribute] : operation.attributes)
-    if (const auto* one = std::get_if<int64_t>(&attribute))
-      checkMagnitudes(name, {one, 1});
-    else if (const auto* several = std::get_if<Ints>(&attribute))
-      checkMagnitudes(name, *several);
+      constants_(constants), importSubgraph_(std::move(importSubgraph)) {}
+
+void Call::checkMagnitudes(std::string_view name, const Ints& values) {
+  for (const int64_t value : values)
+    if (value < -maxElements || value > maxElements)
+      fail("attribute '{}' holds {}, which is past the limit of {}", name, value, maxElements);
 }
 
 const Results& Call::argument(size_t index, bool isSequence) {

@@ -74,8 +74,18 @@ public:
   /// A list that was an attribute before opset `moved`, and has been an input since.
   std::optional<Ints> list(std::string_view attribute, size_t index, int64_t moved);
 
+  /// Most integer attributes are sizes, axes or flags. Within `maxElements`, no op's sums overflow.
   template <typename Kind>
   std::optional<Kind> find(std::string_view name) {
+    std::optional<Kind> value = findUnbounded<Kind>(name);
+    if constexpr (std::is_same_v<Kind, int64_t> || std::is_same_v<Kind, Ints>)
+      if (value)
+        checkMagnitudes(name, Ints{*value});
+    return value;
+  }
+  /// For integers that are data, or that the op clamps.
+  template <typename Kind>
+  std::optional<Kind> findUnbounded(std::string_view name) {
     const auto found = operation_.attributes.find(name);
     if (found == operation_.attributes.end())
       return std::nullopt;
@@ -113,6 +123,7 @@ public:
   void refuseUnread() const;
 
 private:
+  static void checkMagnitudes(std::string_view name, const Ints& values);
   const Results& argument(size_t index, bool isSequence);
 
   const Operation& operation_;
@@ -148,6 +159,7 @@ OpTable normOps();
 OpTable orderedOps();
 OpTable positionOps();
 OpTable productOps();
+OpTable qlinearOps();
 OpTable quantisedOps();
 OpTable recurrentOps();
 OpTable reductionOps();

@@ -87,23 +87,12 @@ private:
       constant(nameOf(node.result()), node.as<op::Constant>()->value);
     } else if (const Node* conv = biasedConv(node)) {
       Spelling spelling = spell(*conv, *this);
-      spelling.inputs.push_back(asList(node.operands[1]));
+      spelling.inputs.push_back(reshaped(node.operands[1], {node.operands[1]->type.elements()}));
       add(std::move(spelling), nameOf(node.result()));
     } else if (!node.is<op::Read>()) {
       const std::string name = nameOf(node.result());
       add(spell(node, *this), name);
     }
-  }
-
-  /// The value with rank 1. A bias is usually a reshaped state, which keeps its name this way.
-  std::string asList(const Value* value) {
-    const Node& producer = *value->producer;
-    if (producer.is<op::Reshape>() && producer.operands[0]->type.rank() == 1)
-      return nameOf(producer.operands[0]);
-    const Shape shape{value->type.elements()};
-    if (const Array* known = value->constant())
-      return initialiser(nameOf(value), known->reshaped(shape));
-    return add({"Reshape", {nameOf(value), list(shape)}}, freshName(nameOf(value)));
   }
 
   /// Such as a convolution that was written again with its bias.

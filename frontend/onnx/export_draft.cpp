@@ -11,6 +11,17 @@ const std::string& ModelDraft::nameOf(const Value* value) {
   return names_.at(value);
 }
 
+std::string ModelDraft::reshaped(const Value* value, const Shape& shape) {
+  const Node& producer = *value->producer;
+  if (value->shape() == shape)
+    return nameOf(value);
+  if (producer.is<op::Reshape>() && producer.operands[0]->shape() == shape)
+    return nameOf(producer.operands[0]);
+  if (const Array* known = value->constant())
+    return initialiser(nameOf(value), known->reshaped(shape));
+  return add({"Reshape", {nameOf(value), list(shape)}}, freshName(nameOf(value)));
+}
+
 std::string ModelDraft::list(const Ints& values) {
   return initialiser("list", Array::fromIntegers(DType::I64, {std::ssize(values)}, values));
 }

@@ -26,6 +26,8 @@ public:
     return constant(freshName(wanted), array);
   }
   std::string list(const Ints& values);
+  /// A bias is usually a reshaped state, which keeps its name this way.
+  std::string reshaped(const Value* value, const Shape& shape);
   /// A node that only leads up to the one being written.
   std::string step(Spelling spelling) { return add(std::move(spelling), freshName("step")); }
 

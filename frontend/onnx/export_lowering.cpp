@@ -35,6 +35,8 @@ Value* widenElements(const Node& node, Rewriter& rewriter) {
   const bool scatters = node.is<op::Scatter>();
   if ((!computes && !scatters) || node.is(ScalarOp::Copy))
     return nullptr;
+  if (node.isWide())
+    fail("{}: export the model as it was before the lower-quantised pass", node.describe());
   const DType dtype = node.operands.back()->type.dtype, wide = computedType(node, dtype);
   if (wide == dtype)
     return nullptr;
@@ -174,7 +176,8 @@ Value* weightGradientByConv(const Node& node, Rewriter& rewriter) {
   const auto* gradient = node.as<op::ConvWeightGradient>();
   if (gradient == nullptr)
     return nullptr;
-  const auto& [window, groups] = gradient->conv;
+  const op::Window& window = gradient->conv.window;
+  const int64_t groups = gradient->conv.groups;
   Value* x = node.operands[0];
   const int64_t samples = x->shape()[0], channels = x->shape()[1] / groups;
   Shape shape = x->shape();

@@ -20,7 +20,7 @@ const std::map<ScalarOp, Spelling> scalarSpellings = {
     {Erf, {"Erf"}}, {Sigmoid, {"Sigmoid"}}, {Sin, {"Sin"}}, {Cos, {"Cos"}}, {Atan, {"Atan"}},
     {And, {"BitwiseAnd"}}, {Or, {"BitwiseOr"}}, {Xor, {"BitwiseXor"}}, {Less, {"Less"}},
     {LessEqual, {"LessOrEqual"}}, {Equal, {"Equal"}}, {Select, {"Where"}},
-    {Fmod, {"Mod", {}, {{"fmod", int64_t{1}}}}},
+    {Round, {"Round"}}, {Fmod, {"Mod", {}, {{"fmod", int64_t{1}}}}},
     {ShiftLeft, {"BitShift", {}, {{"direction", std::string("LEFT")}}}},
     {ShiftRight, {"BitShift", {}, {{"direction", std::string("RIGHT")}}}}};
 // clang-format on
@@ -89,6 +89,12 @@ private:
   }
   static Spelling spell(const op::Cast& cast, const Node&, const Names& inputs) {
     return {"Cast", inputs, {{"to", codeOf(cast.to)}}};
+  }
+  Spelling spell(const op::Quantise&, const Node& node, const Names&) {
+    return withScale("QuantizeLinear", node);
+  }
+  Spelling spell(const op::Dequantise&, const Node& node, const Names&) {
+    return withScale("DequantizeLinear", node);
   }
   Spelling spell(const op::Dropout& dropout, const Node&, const Names& inputs) {
     // ONNX's ratio stops short of 1.
@@ -202,6 +208,18 @@ private:
              broadcastAcross(inputs[2], x, scatter.axis)},
             {{"axis", scatter.axis},
              {"reduction", std::string(reductions.at(static_cast<size_t>(scatter.combiner)))}}};
+  }
+
+  Spelling withScale(const std::string& type, const Node& node) {
+    const Shape& shape = node.operands[1]->shape();
+    const auto varying = std::ranges::find_if(shape, [](int64_t size) { return size != 1; });
+    Spelling spelling{type, {draft_.nameOf(node.operands[0])}};
+    for (const Value* parameter : std::span(node.operands).subspan(1))
+      spelling.inputs.push_back(
+          draft_.reshaped(parameter, varying == shape.end() ? Shape{} : Shape{*varying}));
+    if (varying != shape.end())
+      spelling.attributes["axis"] = node.result()->type.rank() - (shape.end() - varying);
+    return spelling;
   }
 
   std::string number(int64_t value) {

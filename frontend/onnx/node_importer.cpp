@@ -13,10 +13,10 @@ const OpTable& supportedOps() {
   static const OpTable table = [] {
     OpTable all;
     for (const auto family : {
-             activationOps, attentionOps, constantOps,  controlOps, elementwiseOps, indexingOps,
-             lossOps,       ngramOps,     normOps,      orderedOps, positionOps,    productOps,
-             quantisedOps,  recurrentOps, reductionOps, resizeOps,  rotaryOps,      samplingOps,
-             signalOps,     unpoolingOps, viewOps,      windowOps,
+             activationOps, attentionOps, constantOps,  controlOps,   elementwiseOps, indexingOps,
+             lossOps,       ngramOps,     normOps,      orderedOps,   positionOps,    productOps,
+             qlinearOps,    quantisedOps, recurrentOps, reductionOps, resizeOps,      rotaryOps,
+             samplingOps,   signalOps,    unpoolingOps, viewOps,      windowOps,
          })
       all.merge(family());
     return all;

@@ -75,6 +75,8 @@ private:
 
     if (node.is<op::StopGradient>() || node.result()->type.elements() == 0)
       return;
+    if (node.is<op::Dequantise>() && node.operands[0]->producer->is<op::Quantise>())
+      return passStraightThrough(node, dy, rewriter);
     // Weights first: their gradient is wanted by nothing that follows, and frees the input.
     for (size_t index = node.operands.size(); index-- > 0;) {
       const Value* operand = node.operands[index];
@@ -86,6 +88,13 @@ private:
       else
         parts_[operand].whole.push_back(operandGradient(node, index, dy, rewriter));
     }
+  }
+
+  /// Rounding counts as the identity, and saturation as a constant.
+  void passStraightThrough(const Node& dequantise, Term dy, Rewriter& rewriter) {
+    const Term x(rewriter, dequantise.operands[0]->producer->operands[0]),
+        y(rewriter, dequantise.result()), scale(rewriter, dequantise.operands[1]);
+    parts_[x].whole.push_back(where((x - y).then(ScalarOp::Abs) < scale, dy));
   }
 
   Graph& graph_;

@@ -225,6 +225,7 @@ private:
     case Select:
       return index == 1 ? where(operand(0), dy) : select(operand(0), dy.number(0), dy);
     case Floor:
+    case Round:
     case And:
     case Or:
     case Xor:

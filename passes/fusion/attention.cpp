@@ -7,8 +7,8 @@ namespace graft {
 namespace {
 
 constexpr std::string_view fusion = "attention";
-/// Scales, masks, biases and casts on either side of the softmax.
-constexpr size_t longestChain = 8;
+/// Scales, masks, biases, casts and quantisation on either side of the softmax.
+constexpr size_t longestChain = 16;
 
 /// Follows scores back to the matmul that made them, adding the nodes on the way to `path`.
 bool traceScores(Value* scores, Nodes& path, size_t opsLeft = longestChain) {
@@ -41,6 +41,12 @@ bool traceWeights(const Node* node, Nodes& path, size_t opsLeft = longestChain) 
   return false;
 }
 
+/// The start of an integer matmul's correction for the other operand's zero point.
+bool sumsLevels(const Node& node) {
+  return node.is<op::Cast>() && isByte(node.operands[0]->type.dtype) &&
+         node.result()->users.size() == 1 && node.result()->users[0]->is<op::Reduce>();
+}
+
 /// `softmax(Q Kᵀ) V` over tokens, and `V softmax(Qᵀ K)` over channels.
 void fuseAround(const Node& softmax, Kernels& kernels, const PassOptions& options) {
   Nodes path;
@@ -49,10 +55,14 @@ void fuseAround(const Node& softmax, Kernels& kernels, const PassOptions& option
   if (softmax.as<op::Softmax>()->axis != softmax.result()->type.rank() - 1)
     return decline(options, fusion, softmax, "it is not over the last axis");
   const auto onPath = [&](const Node* node) { return std::ranges::find(path, node) != path.end(); };
+  Nodes members = path;
   for (const Node* node : std::span(path).first(path.size() - 1))
-    if (!std::ranges::all_of(readersOf(node->result()), onPath))
-      return decline(options, fusion, softmax, node->describe() + " has a second user");
-  if (!kernels.merge(path, fusion))
+    for (const Node* reader : readersOf(node->result()))
+      if (sumsLevels(*reader))
+        members.insert(members.end(), {reader, reader->result()->users[0]});
+      else if (!onPath(reader))
+        return decline(options, fusion, softmax, node->describe() + " has a second user");
+  if (!kernels.merge(members, fusion))
     decline(options, fusion, softmax, "another kernel must run in the middle of it");
 }
 

@@ -35,12 +35,26 @@ void takePieces(Kernels& kernels, const Node* concat) {
       kernels.merge({producer, concat});
 }
 
+/// For a reduction of an input, which is then fetched once for both.
+const Node* firstToReadSameInput(const Node& node, const Kernels& kernels) {
+  if (!node.is<op::Reduce>() || !node.operands[0]->producer->is<op::Input>())
+    return nullptr;
+  Nodes readers = readersOf(node.operands[0]);
+  std::erase_if(readers, [&](const Node* reader) {
+    return !reader->isElementwise() || kernels.together(reader, &node);
+  });
+  sortLatestFirst(readers, kernels);
+  return readers.empty() ? nullptr : readers.back();
+}
+
 } // namespace
 
 /// An elementwise op joins the kernel that computed its latest operand.
 void fuseEpilogues(Kernels& kernels, const PassOptions& /*options*/) {
   for (const Node* node : kernels.nodes()) {
-    if (!node->isElementwise())
+    // Levels are a quarter the size of what they stand for, so their reader widens them.
+    if (!node->isElementwise() ||
+        (node->is<op::Cast>() && beforeWidening(node->result()) != node->result()))
       continue;
     Nodes producers;
     for (const Value* operand : node->operands)
@@ -70,6 +84,9 @@ void fuseLeftovers(Kernels& kernels, const PassOptions& /*options*/) {
     if (node->is<op::Concat>() && !isReserved(node))
       takePieces(kernels, node);
     if (!isLightKernel(kernels, node) || std::ranges::any_of(kernels.membersWith(node), isReserved))
+      continue;
+    if (const Node* sibling = firstToReadSameInput(*node, kernels);
+        sibling && kernels.merge({sibling, node}))
       continue;
     Nodes producers = kernels.producersOf(node);
     sortLatestFirst(producers, kernels);

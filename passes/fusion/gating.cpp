@@ -15,25 +15,27 @@ bool contains(const Nodes& nodes, const Node* node) {
 /// Whether `value` is `origin`, or `origin` already multiplied by other gates.
 bool isGated(const Value* value, const Value* origin) {
   constexpr int mostGates = 4;
-  for (int gates = 0; gates < mostGates && value != origin && value->producer->is(ScalarOp::Mul);
+  for (int gates = 0;
+       gates < mostGates && beforeWidening(value) != origin && value->producer->is(ScalarOp::Mul);
        ++gates)
     value = std::ranges::max(value->producer->operands, {},
                              [](const Value* operand) { return operand->type.elements(); });
-  return value == origin;
+  return beforeWidening(value) == origin;
 }
 
 /// Follows a gate back to pools of `gated`. False if it depends on anything else but parameters.
 bool traceGate(Value* value, const Value* gated, PooledGate& gate) {
-  constexpr size_t largestNetwork = 48;
+  constexpr size_t largestNetwork = 80;
   const Node* node = throughViews(value)->producer;
   if (node->is<op::Constant, op::Read>() || contains(gate.pools, node) ||
       contains(gate.network, node))
     return true;
-  if (node->is<op::Reduce>() && isGated(gated, node->operands[0])) {
+  if (node->is<op::Reduce>() && isGated(gated, beforeWidening(node->operands[0]))) {
     gate.pools.push_back(node);
     return true;
   }
-  if (!node->computes() || node == gated->producer || gate.network.size() == largestNetwork)
+  if (!node->computes() || node == beforeWidening(gated)->producer ||
+      gate.network.size() == largestNetwork)
     return false;
   gate.network.push_back(node);
   return std::ranges::all_of(node->operands,
@@ -57,8 +59,8 @@ void fusePooledGate(const PooledGate& gate, Kernels& kernels) {
   if (!gate.network.empty())
     kernels.merge(gate.network, fusion);
   for (const Node* pool : gate.pools)
-    if (const Node* producer = pool->operands[0]->producer; producer->computes())
-      kernels.merge({producer, pool}, fusion);
+    if (const Node* producer = beforeWidening(pool->operands[0])->producer; producer->computes())
+      kernels.merge({producer, pool->operands[0]->producer, pool}, fusion);
   const Node* consumer = kernels.soleConsumerOf(gate.multiply);
   if (consumer != nullptr && consumer->isReduction())
     kernels.merge({gate.multiply, consumer}, fusion);

@@ -9,7 +9,7 @@ namespace graft {
 namespace {
 
 /// Bounds the time that one kernel takes to plan and compile.
-constexpr size_t largestKernel = 96;
+constexpr size_t largestKernel = 128;
 
 } // namespace
 
@@ -20,6 +20,13 @@ Nodes readersOf(const Value* value) {
     readers.insert(readers.end(), found.begin(), found.end());
   }
   return readers;
+}
+
+const Value* beforeWidening(const Value* value) {
+  const Node* node = value->producer;
+  if (node->is(ScalarOp::Add) && node->operands[1]->constant() != nullptr)
+    node = node->operands[0]->producer;
+  return node->is<op::Cast>() && isByte(node->operands[0]->type.dtype) ? node->operands[0] : value;
 }
 
 void decline(const PassOptions& options, std::string_view fusion, const Node& node,

@@ -9,6 +9,9 @@ using Nodes = std::vector<const Node*>;
 /// Whatever reads a value, directly or through views; once for each use.
 Nodes readersOf(const Value* value);
 
+/// The bytes that a value only widens and offsets, or else the value itself.
+const Value* beforeWidening(const Value* value);
+
 /// Tells the user, if they asked, why `fusion` passed over `node`.
 void decline(const PassOptions& options, std::string_view fusion, const Node& node,
              std::string_view reason);

@@ -1,4 +1,4 @@
-set(sources context.c pool.c processor.c progress.c system.c)
+set(sources context.c features.c pool.c processor.c progress.c system.c)
 list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 file(GLOB headers CONFIGURE_DEPENDS *.h)
 

@@ -32,8 +32,9 @@ static int threadCapacity(int threads) {
 }
 
 static const struct GraftVariant* chooseVariant(const struct GraftLibrary* library) {
+  const size_t missing = ~graftProcessorFeatures();
   for (size_t index = 0; index < library->variantCount; ++index)
-    if (graftProcessorRuns(library->variants[index].instructionSet))
+    if ((library->variants[index].features & missing) == 0)
       return &library->variants[index];
   return NULL;
 }

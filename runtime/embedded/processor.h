@@ -1,13 +1,8 @@
 #pragma once
 
-// All that differs between architectures.
+// What differs between architectures, beside their features.
 
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
-
-/// Whether the processor, and the operating system, support a `GraftInstructionSet`.
-bool graftProcessorRuns(size_t instructionSet);
 
 struct GraftFloatMode {
   uint64_t control;

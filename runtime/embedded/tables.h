@@ -4,9 +4,8 @@
 // pointer, and codegen/link/tables.cpp lays them out in this order.
 
 #include "runtime/embedded/batches.h"
+#include "runtime/embedded/features.h"
 #include "runtime/embedded/state_table.h"
-
-enum GraftInstructionSet { GraftAvx2, GraftAvx512, GraftNeon };
 
 /// Positions in the table of addresses that a step's function is given.
 enum GraftBase { GraftWeights, GraftArena, GraftStates, GraftFirstArgument };
@@ -38,7 +37,7 @@ struct GraftEntry {
 
 struct GraftVariant {
   const char* name;
-  size_t instructionSet;
+  size_t features; ///< All that it needs.
   const GraftFunction* functions;
 };
 

@@ -3,6 +3,7 @@
 set(parsers
     codegen/target.cpp
     models/builtin_options.cpp
+    runtime/embedded/features.c
     runtime/manifest.cpp
     runtime/training/data/content_hash.cpp
     runtime/training/data/csv.cpp

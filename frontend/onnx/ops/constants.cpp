@@ -15,9 +15,9 @@ Array listOf(const Ints& values) {
 Array constantValue(Call& call) {
   if (const auto tensor = call.find<Array>("value"))
     return *tensor;
-  if (const auto integer = call.find<int64_t>("value_int"))
+  if (const auto integer = call.findUnbounded<int64_t>("value_int"))
     return listOf({*integer}).reshaped({});
-  if (const auto integers = call.find<Ints>("value_ints"))
+  if (const auto integers = call.findUnbounded<Ints>("value_ints"))
     return listOf(*integers);
   if (const auto real = call.find<double>("value_float"))
     return Array::filled(DType::F32, {}, *real);
@@ -39,8 +39,8 @@ Results importShape(Call& call) {
   const auto clamped = [&](int64_t axis) {
     return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
   };
-  const int64_t start = clamped(call.integer("start", 0));
-  const int64_t end = std::max(start, clamped(call.integer("end", rank)));
+  const int64_t start = clamped(call.findUnbounded<int64_t>("start").value_or(0));
+  const int64_t end = std::max(start, clamped(call.findUnbounded<int64_t>("end").value_or(rank)));
   return call.scope().constant(listOf({shape.begin() + start, shape.begin() + end}));
 }
 

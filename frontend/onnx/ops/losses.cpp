@@ -13,7 +13,7 @@ Tensor lossOf(Call& call, const Tensor& logarithms) {
   shape.erase(shape.begin() + 1);
   Tensor labels = unsqueeze(cast(call.inputOfShape(1, shape), DType::I64), {1});
   std::optional<Tensor> isIgnored;
-  if (const auto ignored = call.find<int64_t>("ignore_index")) {
+  if (const auto ignored = call.findUnbounded<int64_t>("ignore_index")) {
     isIgnored =
         equal(labels, call.scope().constant(Array::fromIntegers(DType::I64, {}, {*ignored})));
     labels = where(*isIgnored, 0, labels);

@@ -26,7 +26,7 @@ Tensor countGrams(const Tensor& x, const Tensor& pool, int64_t skips) {
 
 /// [rows, n-grams], in the order of the pool.
 Tensor countPool(Call& call, const Tensor& x) {
-  const auto pool = call.required<Ints>("pool_int64s");
+  const auto pool = call.findUnbounded<Ints>("pool_int64s").value_or(Ints{});
   const auto shortest = call.required<int64_t>("min_gram_length"),
              longest = call.required<int64_t>("max_gram_length");
   const auto skips = call.required<int64_t>("max_skip_count");

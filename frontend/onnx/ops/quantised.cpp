@@ -1,23 +1,17 @@
+#include "frontend/onnx/ops/quantised.h"
+
 #include "frontend/arranging.h"
 #include "frontend/mathematics.h"
 #include "frontend/onnx/ops/windows.h"
 
-// Quantised ops, by their definitions: products are summed in 32-bit integers.
+#include <algorithm>
+
+// Quantised ops, by their definitions. The `lower-quantised` pass finds the integer layers.
 
 namespace graft::onnx {
 namespace {
 
 bool isSingle(const Tensor& x) { return elementCount(x.shape()) == 1; }
-
-/// One number, or a list with one for each position of `axis`, shaped to broadcast over `x`.
-Tensor perTensorOrAxis(const Tensor& parameter, const Tensor& x, int64_t axis) {
-  if (isSingle(parameter))
-    return reshape(parameter, {});
-  if (parameter.shape() != Shape{x.size(axis)})
-    fail("a scale or zero point of {} does not suit axis {} of {}", toString(parameter.shape()),
-         axis, toString(x.shape()));
-  return alongAxis(parameter, x, axis);
-}
 
 /// A scale or zero point of QuantizeLinear or DequantizeLinear, shaped to broadcast over the data.
 Tensor parameterOf(Call& call, size_t index) {
@@ -25,13 +19,20 @@ Tensor parameterOf(Call& call, size_t index) {
   const int64_t axis = call.integer("axis", 1), block = call.integer("block_size", 0);
   if (block == 0 || isSingle(call.input(index)))
     return perTensorOrAxis(call.input(index), x, axis);
-  if (block < 0 || block > maxElements)
+  if (block < 0)
     fail("its block_size is {}", block);
   Shape shape = x.shape();
   Ints counts(x.rank(), 1);
   shape[x.axis(axis)] = ceilDiv(x.size(axis), block);
   counts[x.axis(axis)] = std::min(block, x.size(axis));
   return slice(repeatEach(call.inputOfShape(index, shape), counts), axis, 0, x.size(axis));
+}
+
+/// Whether the IR has one op for quantising `x` so, or for the reverse.
+bool isPlain(const Tensor& x, const Tensor& scale, const Tensor& zero) {
+  return scale.dtype() == DType::F32 && isByte(zero.dtype()) && scale.shape() == zero.shape() &&
+         scale.rank() - std::ranges::count(scale.shape(), 1) <= 1 &&
+         broadcastShapes(x.shape(), scale.shape()) == x.shape();
 }
 
 Tensor toLevels(const Tensor& steps, const Tensor& zero) {
@@ -49,11 +50,14 @@ Results importQuantizeLinear(Call& call) {
   const Tensor scale = parameterOf(call, 1);
   const DType dtype =
       call.elementType("output_dtype", call.hasInput(2) ? call.input(2).dtype() : DType::U8);
-  const Tensor zero = call.hasInput(2) ? parameterOf(call, 2) : filled(call.scope(), dtype, {}, 0);
+  const Tensor zero =
+      call.hasInput(2) ? parameterOf(call, 2) : filled(call.scope(), dtype, scale.shape(), 0);
   if (zero.dtype() != dtype)
     fail("output_dtype contradicts the zero point, which is {}", toString(zero.dtype()));
   call.ignore("saturate"); // It concerns only the 8-bit floats.
   const DType precision = call.elementType("precision", scale.dtype());
+  if (precision == DType::F32 && scale.dtype() == DType::F32)
+    return quantise(cast(call.input(0), precision), scale, zero);
   return toLevels(quotientIn(isFloat(precision) ? precision : DType::F64, call.input(0), scale),
                   zero);
 }
@@ -66,9 +70,8 @@ Tensor centred(const Tensor& x, const std::optional<Tensor>& zero) {
 
 Results importDequantizeLinear(Call& call) {
   const Tensor scale = parameterOf(call, 1);
-  const Tensor levels =
-      centred(call.input(0), call.hasInput(2) ? std::optional(parameterOf(call, 2)) : std::nullopt);
-  return cast(cast(levels, DType::F32) * cast(scale, DType::F32),
+  const auto zero = call.hasInput(2) ? std::optional(parameterOf(call, 2)) : std::nullopt;
+  return cast(dequantise(call.input(0), scale, zero),
               call.elementType("output_dtype", scale.dtype()));
 }
 
@@ -94,7 +97,8 @@ enum LinearInput : uint8_t { AScale = 1, BScale = 4, ResultScale = 6, ResultZero
 /// `aScale` and `bScale` broadcast over the sums.
 Tensor requantised(Call& call, const Tensor& sums, const Tensor& aScale, const Tensor& bScale) {
   const Tensor factor = widened(aScale) * widened(bScale) / widened(call.scalarInput(ResultScale));
-  return toLevels(cast(sums, factor.dtype()) * factor, call.scalarInput(ResultZero));
+  return quantise(cast(sums, factor.dtype()) * factor, scalarLike(factor, 1),
+                  call.scalarInput(ResultZero));
 }
 
 Tensor convolutionSums(Call& call, Operands inputs) {
@@ -148,6 +152,27 @@ Results importQLinearMatMul(Call& call) {
 }
 
 } // namespace
+
+Tensor perTensorOrAxis(const Tensor& parameter, const Tensor& x, int64_t axis) {
+  if (isSingle(parameter))
+    return reshape(parameter, {});
+  if (parameter.shape() != Shape{x.size(axis)})
+    fail("a scale or zero point of {} does not suit axis {} of {}", toString(parameter.shape()),
+         axis, toString(x.shape()));
+  return alongAxis(parameter, x, axis);
+}
+
+Tensor quantise(const Tensor& x, const Tensor& scale, const Tensor& zero) {
+  return isPlain(x, scale, zero) ? x.scope().apply(op::Quantise{}, {x, scale, zero})
+                                 : toLevels(x / scale, zero);
+}
+
+Tensor dequantise(const Tensor& levels, const Tensor& scale, const std::optional<Tensor>& zero) {
+  const Tensor given = zero ? *zero : filled(levels.scope(), levels.dtype(), scale.shape(), 0);
+  if (given.dtype() == levels.dtype() && isPlain(levels, scale, given))
+    return levels.scope().apply(op::Dequantise{}, {levels, scale, given});
+  return cast(centred(levels, zero), DType::F32) * cast(scale, DType::F32);
+}
 
 OpTable quantisedOps() {
   return {

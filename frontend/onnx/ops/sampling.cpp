@@ -127,7 +127,9 @@ Results importRoiAlign(Call& call) { return RegionSampler(call).run(); }
 /// Samples what each tap of each window sees, and then convolves those as channels.
 Results importDeformConv(Call& call) {
   const Tensor x = call.input(0), weights = call.inputOfRank(1, x.rank());
-  const auto [window, groups] = convolutionOf(call, weights);
+  const op::Conv conv = convolutionOf(call, weights);
+  const op::Window& window = conv.window;
+  const int64_t groups = conv.groups;
   const Shape kernel = spatialSizes(weights), sizes = window.resultSizes(spatialSizes(x), kernel);
   const int64_t sets = call.integer("offset_group", 1), axes = std::ssize(sizes);
   if (sets < 1 || sets > x.size(1) || x.size(1) % sets != 0)

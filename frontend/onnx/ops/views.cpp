@@ -150,7 +150,11 @@ Tensor sliceClamped(const Tensor& x, int64_t axis, int64_t start, int64_t end, i
 
 Results importSlice(Call& call) {
   Tensor x = call.input(0);
-  const Ints starts = requiredList(call, "starts", 1, 10), ends = requiredList(call, "ends", 2, 10);
+  const auto bounds = [&](std::string_view name, size_t index) {
+    const auto attribute = call.opset() < 10 ? call.findUnbounded<Ints>(name) : std::nullopt;
+    return attribute ? *attribute : requiredList(call, name, index, 10);
+  };
+  const Ints starts = bounds("starts", 1), ends = bounds("ends", 2);
   const Ints axes = call.list("axes", 3, 10).value_or(firstAxes(starts.size()));
   const Ints steps = call.hasInput(4) ? call.integers(4) : Ints(starts.size(), 1);
   const size_t count = dsl::resolveAxes(axes, x.rank()).size();
@@ -195,7 +199,7 @@ Results importCenterCropPad(Call& call) {
 
 int64_t blockSizeOf(Call& call) {
   const auto block = call.required<int64_t>("blocksize");
-  if (block < 1 || block > maxElements || call.input(0).rank() != 4)
+  if (block < 1 || call.input(0).rank() != 4)
     fail("blocks of {} do not suit {}", block, toString(call.input(0).shape()));
   return block;
 }

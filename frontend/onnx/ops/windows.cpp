@@ -72,8 +72,7 @@ Results importConv(Call& call) {
 /// One number for each spatial axis, or none.
 Ints perAxis(Call& call, std::string_view name, size_t axes) {
   Ints list = call.ints(name);
-  if (!list.empty() &&
-      (list.size() != axes || std::ranges::min(list) < 0 || std::ranges::max(list) > maxElements))
+  if (!list.empty() && (list.size() != axes || std::ranges::min(list) < 0))
     fail("{} {} does not suit {} spatial axes", name, toString(list), axes);
   return list;
 }
@@ -106,13 +105,6 @@ Results importConvTranspose(Call& call) {
   }
   const op::Conv conv{window, call.integer("group", 1)};
   return withBias(call, convolveTransposed(call.input(0), call.input(1), conv));
-}
-
-dsl::Pool poolOf(Call& call) {
-  const auto kernel = call.required<Ints>("kernel_shape");
-  // With auto_pad, the standard's sizes are the same in either mode.
-  const bool ceilMode = call.flag("ceil_mode") && autoPadOf(call) == AutoPad::None;
-  return {kernel, windowOf(call, kernel), ceilMode};
 }
 
 Results importMaxPool(Call& call) {
@@ -171,6 +163,13 @@ Results importCausalConvWithState(Call& call) {
 }
 
 } // namespace
+
+dsl::Pool poolOf(Call& call) {
+  const auto kernel = call.required<Ints>("kernel_shape");
+  // With auto_pad, the standard's sizes are the same in either mode.
+  const bool ceilMode = call.flag("ceil_mode") && autoPadOf(call) == AutoPad::None;
+  return {kernel, windowOf(call, kernel), ceilMode};
+}
 
 op::Conv convolutionOf(Call& call, const Tensor& weights) {
   return {windowOf(call, kernelOf(call, weights)), call.integer("group", 1)};

@@ -41,9 +41,9 @@ LibraryImage smallImage(const std::string& name, Architecture architecture, floa
   if (architecture == Architecture::X86_64)
     image.target = {"x86-64-linux",
                     architecture,
-                    {{InstructionSet::Avx512, "avx512", 64}, {InstructionSet::Avx2, "avx2", 32}}};
+                    {{"avx512", GraftAvx2 | GraftAvx512, 64}, {"avx2", GraftAvx2, 32}}};
   else
-    image.target = {"aarch64-linux", architecture, {{InstructionSet::Neon, "neon", 16}}};
+    image.target = {"aarch64-linux", architecture, {{"neon", GraftNeon, 16}}};
   for (const Variant& variant : image.target.variants) {
     std::string object =
         kernelObject(architecture, fmt::format("-DVARIANT_TAG={}", variant.vectorBytes));

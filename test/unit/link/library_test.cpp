@@ -118,7 +118,7 @@ TEST_P(X86Library, RefusesAProcessorThatLacksAFeature) {
 using Linker = InFolder;
 
 TEST_F(Linker, RefusesAKernelWithOtherImports) {
-  for (const char* symbol : {"halide_error", "free"}) {
+  for (const char* symbol : {"unknown_helper", "free"}) {
     LibraryImage image = smallImage("net", Architecture::X86_64);
     image.functions[1][0].object =
         kernelObject(Architecture::X86_64, fmt::format("-DVARIANT_TAG=0 -DCALLS={}", symbol));

@@ -3,25 +3,32 @@
 #include "codegen/stages/stage.h"
 #include "compiler/graph.h"
 
+#include <functional>
 #include <unordered_set>
 
-namespace graft::cuda {
+namespace graft {
 
 /// Decides which single-precision tensors are stored in half precision: weights, and the
 /// activations that flow from one layer to the next. Arithmetic stays in single precision, and so
 /// do biases, reductions, a softmax's scores, state and the caller's tensors.
 class Narrowing {
 public:
-  explicit Narrowing(DType precision) : precision_(precision) {}
+  /// Says which stages multiply in half precision.
+  using Choice = std::function<bool(const Program&, const Stage&)>;
+
+  Narrowing(DType precision, Choice multipliesHalves)
+      : precision_(precision), multipliesHalves_(std::move(multipliesHalves)) {}
 
   /// Takes a graph's kernels in order. Refuses weights that the precision cannot hold.
   void apply(const Node& fused, Program& program);
 
 private:
+  bool isFactor(const Program& program, size_t buffer) const;
   void narrowWeights(const Node& fused, Program& program) const;
 
   DType precision_;
+  Choice multipliesHalves_;
   std::unordered_set<const Value*> narrow_;
 };
 
-} // namespace graft::cuda
+} // namespace graft

@@ -1,18 +1,11 @@
-#include "codegen/cuda/precision.h"
+#include "codegen/stages/narrowing.h"
 
 #include "runtime/error.h"
 
 #include <cmath>
 
-namespace graft::cuda {
+namespace graft {
 namespace {
-
-bool isFactor(const Program& program, size_t buffer) {
-  return std::ranges::any_of(program.stages, [&](const Stage& stage) {
-    return stage.isContraction() &&
-           (stage.term[0].access.buffer == buffer || stage.term[1].access.buffer == buffer);
-  });
-}
 
 bool holdsReduction(const Program& program, size_t buffer) {
   return std::ranges::any_of(program.stages, [&](const Stage& stage) {
@@ -34,6 +27,13 @@ bool staysInternal(const Value* value) {
 }
 
 } // namespace
+
+bool Narrowing::isFactor(const Program& program, size_t buffer) const {
+  return std::ranges::any_of(program.stages, [&](const Stage& stage) {
+    return multipliesHalves_(program, stage) &&
+           (stage.term[0].access.buffer == buffer || stage.term[1].access.buffer == buffer);
+  });
+}
 
 void Narrowing::apply(const Node& fused, Program& program) {
   if (precision_ == DType::F32)
@@ -77,4 +77,4 @@ void Narrowing::narrowWeights(const Node& fused, Program& program) const {
   }
 }
 
-} // namespace graft::cuda
+} // namespace graft
