@@ -3,6 +3,11 @@ add_subdirectory(link)
 graft_library(
   graft_codegen
   assemble.cpp
+  calibration/comparison.cpp
+  calibration/host_run.cpp
+  calibration/observe.cpp
+  calibration/quantise.cpp
+  calibration/sensitivity.cpp
   compile.cpp
   cpu/arithmetic.cpp
   cpu/backend.cpp
@@ -58,7 +63,7 @@ graft_library(
   target.cpp
   ../runtime/embedded/features.c)
 target_include_directories(graft_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(graft_codegen PUBLIC graft_passes graft_link PRIVATE LLVM Threads::Threads
+target_link_libraries(graft_codegen PUBLIC graft_passes graft_link PRIVATE graft_loader LLVM Threads::Threads
                       nlohmann_json::nlohmann_json)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cuda/device.cuh)

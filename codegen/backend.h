@@ -1,7 +1,7 @@
 #pragma once
 
 #include "codegen/compile.h"
-#include "codegen/stages/stage.h"
+#include "codegen/stages/narrowing.h"
 
 namespace graft {
 
@@ -29,7 +29,7 @@ public:
   virtual std::string list(size_t function, Listing listing) const = 0;
 };
 
-std::unique_ptr<Backend> makeCpuBackend(const Target& target, DType precision);
-std::unique_ptr<Backend> makeCudaBackend(const Gpu& gpu, DType precision);
+std::unique_ptr<Backend> makeCpuBackend(const Target& target, Precision precision);
+std::unique_ptr<Backend> makeCudaBackend(const Gpu& gpu, Precision precision);
 
 } // namespace graft

@@ -10,6 +10,8 @@ namespace {
 
 Target targetFor(const CompileOptions& options, const std::set<DType>& factors = {}) {
   Target target = parseTarget(options.target, factors);
+  if (!isFloat(options.precision) || options.precision == DType::F64)
+    fail("the precision is f32, f16 or bf16; for int8, quantise the model first");
   if (target.architecture == Architecture::Cuda)
     target.gpu = parseGpu(options.cudaArchitecture);
   return target;
@@ -31,7 +33,6 @@ std::optional<Classifier> classifierOf(const Module& module, std::string_view ke
   }
 }
 
-/// Batch statistics, too, are lost on values that were rounded to half precision.
 bool trains(const Module& module) {
   return module.states.contains(std::string(sampleCountState)) ||
          std::ranges::any_of(module.entries, [](const Entry& entry) {
@@ -57,17 +58,18 @@ Ints packingOrder(const BatchSizes& batches, const Target& target) {
 
 std::pair<LibraryImage, std::unique_ptr<Backend>>
 optimiseAndAssemble(Module module, const CompileOptions& options) {
-  if (options.precision != DType::F32 && trains(module))
-    fail("training computes in fp32 only; leave out --precision, and give it when compiling the "
-         "trained model");
+  const bool isTraining = trains(module);
+  if (options.precision == DType::F16 && isTraining)
+    fail("gradients are too small for fp16; train with --precision bf16 or fp32");
   const int64_t parameters = countParameters(module);
   const std::optional<BatchSizes> batches = batchSizesOf(module);
   runPass("all", module, passOptionsFor(options));
   const bool hasBytes = multipliesBytes(module);
   const Target target = targetFor(options, {options.precision, hasBytes ? DType::I8 : DType::F32});
+  const Precision precision{options.precision, isTraining};
   std::unique_ptr<Backend> backend = target.architecture == Architecture::Cuda
-                                         ? makeCudaBackend(target.gpu, options.precision)
-                                         : makeCpuBackend(target, options.precision);
+                                         ? makeCudaBackend(target.gpu, precision)
+                                         : makeCpuBackend(target, precision);
   LibraryImage image =
       assemble(module, *backend, batches ? packingOrder(*batches, target) : Ints{});
   image.batches = batches;

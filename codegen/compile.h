@@ -15,7 +15,7 @@ struct CompileOptions {
   /// For the `cuda` target: the architecture that tiles are chosen for and that the build files
   /// name.
   std::string cudaArchitecture = "sm_75";
-  /// For the `cuda` target, F16 or BF16: how weights and activations are stored and multiplied.
+  /// F16 or BF16: how weights and activations are stored and multiplied. For int8, see `quantise`.
   DType precision = DType::F32;
 };
 

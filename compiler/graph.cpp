@@ -119,6 +119,14 @@ Graph::Position Graph::addPrimitives(const Node& node, ValueMap& map) {
   return last == nodes_.end() ? nodes_.begin() : std::next(last);
 }
 
+bool isQuantised(const Module& module) {
+  return std::ranges::any_of(module.entries, [](const Entry& entry) {
+    return std::ranges::any_of(entry.graph.nodes(), [](const Node& node) {
+      return node.is<op::Quantise, op::RoundTo>() || node.isWide();
+    });
+  });
+}
+
 Graph inlineRegions(const Graph& graph) {
   Graph result;
   ValueMap map;

@@ -143,4 +143,7 @@ struct Module {
   const Graph& main() const { return entries.front().graph; }
 };
 
+/// Whether it rounds anything to 8-bit levels, or multiplies those, outside fused regions.
+bool isQuantised(const Module& module);
+
 } // namespace graft

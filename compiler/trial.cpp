@@ -1,5 +1,6 @@
 #include "compiler/trial.h"
 
+#include "compiler/rewrite.h"
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -97,6 +98,30 @@ Arrays randomInputs(const Signature& signature, uint64_t seed) {
 
 double defaultTolerance(DType precision) {
   return precision == DType::BF16 ? 6e-2 : precision == DType::F16 ? 1e-2 : 1e-4;
+}
+
+double toleranceForLevels(const Module& module, std::span<const Call> calls) {
+  if (!isQuantised(module))
+    return 0;
+  // The two differ in a few levels of each hundred.
+  const auto resultsWith = [&](double nudge) {
+    Module nudged = module;
+    for (Entry& entry : nudged.entries) {
+      Graph& graph = entry.graph;
+      for (auto node = graph.nodes().begin(); node != graph.nodes().end(); ++node)
+        if (Rewriter rewriter(graph, node); node->is<op::Quantise, op::RoundTo>())
+          Graph::setOperand(*node, 0,
+                            rewriter.apply(ScalarOp::Mul, {node->operands[0],
+                                                           rewriter.scalar(DType::F32, nudge)}));
+    }
+    return interpretCalls(nudged, calls);
+  };
+  const Results above = resultsWith(1 + 0x1p-11), below = resultsWith(1 - 0x1p-11);
+  double error = 0;
+  for (size_t call = 0; call < above.size(); ++call)
+    for (size_t output = 0; output < above[call].size(); ++output)
+      error = std::max(error, relativeError(above[call][output], below[call][output]));
+  return 3 * error;
 }
 
 bool writesState(const Module& module) {

@@ -36,6 +36,10 @@ Calls randomCalls(const Module& module, uint64_t seed);
 Results interpretCalls(const Module& module, std::span<const Call> calls,
                        const Interpreter::Observer& observeLast = {});
 
+/// A last-place error can move a quantised value to the next level, and later layers make more of
+/// that. This is a relative error that allows for it, or 0 if the module quantises nothing.
+double toleranceForLevels(const Module& module, std::span<const Call> calls);
+
 /// One output of one call.
 struct Place {
   size_t call, output;

@@ -16,10 +16,13 @@ graft_library(
   memory_plan.cpp
   pipeline.cpp
   quantised/bounds.cpp
+  quantised/inserting.cpp
   quantised/layers.cpp
   quantised/lower.cpp
   quantised/placing.cpp
+  quantised/ranges.cpp
   quantised/scales.cpp
+  quantised/trainable.cpp
   simplify.cpp
   sink_transposes.cpp
   strides.cpp

@@ -4,7 +4,6 @@
 #include "codegen/link/object_cache.h"
 #include "codegen/plan/words.h"
 #include "codegen/stages/lower.h"
-#include "codegen/stages/narrowing.h"
 #include "runtime/parallel.h"
 
 #include <thread>
@@ -20,10 +19,10 @@ std::string symbolFor(const std::string& text) {
 
 class CpuBackend : public Backend {
 public:
-  CpuBackend(Target target, DType precision)
-      : target_(std::move(target)), precision_(precision),
+  CpuBackend(Target target, Precision precision)
+      : target_(std::move(target)), precision_(precision.dtype),
         narrowing_(precision, [=](const Program& program, const Stage& stage) {
-          return suitsHalves(program, stage, precision);
+          return suitsHalves(program, stage, precision.dtype);
         }) {}
 
   Program lower(const Node& fused) override {
@@ -86,7 +85,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<Backend> makeCpuBackend(const Target& target, DType precision) {
+std::unique_ptr<Backend> makeCpuBackend(const Target& target, Precision precision) {
   return std::make_unique<CpuBackend>(target, precision);
 }
 

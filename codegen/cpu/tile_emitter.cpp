@@ -305,12 +305,15 @@ private:
     };
     // Masking the term lets neighbouring windows share it.
     if (!stage_.isContraction())
-      return combine(inLanesOf(inside, emitExpression(context_, stage_.term, {inside}), identity()), sum);
+      return combine(inLanesOf(inside, emitExpression(context_, stage_.term, {inside}), identity()),
+                     sum);
     // Both factors are masked, since a zero would not cancel an infinity.
     const Lanes fill = sum.number(static_cast<double>(stage_.fill));
-    const Lanes a = isPadding ? fill : inLanesOf(inside, factor(stage_.term[0], inside, offset, points), fill);
+    const Lanes a =
+        isPadding ? fill : inLanesOf(inside, factor(stage_.term[0], inside, offset, points), fill);
     const Vector& counted = stage_.fill != 0 ? vector : inside;
-    return multiplyAdd(a, inLanesOf(counted, factor(stage_.term[1], counted, offset, points), sum.number(0)), sum);
+    return multiplyAdd(
+        a, inLanesOf(counted, factor(stage_.term[1], counted, offset, points), sum.number(0)), sum);
   }
 
   Lanes factor(const Operation& load, const Vector& vector, int64_t offset, int64_t points) {

@@ -5,7 +5,6 @@
 #include "codegen/cuda/kernel_printer.h"
 #include "codegen/cuda/weight_packing.h"
 #include "codegen/stages/lower.h"
-#include "codegen/stages/narrowing.h"
 #include "device_text.h"
 #include "runtime/error.h"
 
@@ -45,11 +44,11 @@ void noteOperands(const cuda::Launch& launch, cuda::Footprint& footprint) {
 
 class CudaBackend : public Backend {
 public:
-  CudaBackend(const Gpu& gpu, DType precision)
-      : machine_{gpu, precision}, narrowing_(precision, [](const Program&, const Stage& stage) {
-          return stage.isContraction();
-        }) {
-    if (precision == DType::BF16 && gpu.capability < 80)
+  CudaBackend(const Gpu& gpu, Precision precision)
+      : machine_{gpu, precision.dtype},
+        narrowing_(precision,
+                   [](const Program&, const Stage& stage) { return stage.isContraction(); }) {
+    if (precision.dtype == DType::BF16 && gpu.capability < 80)
       fail("bf16 needs --cuda-arch sm_80 or later; sm_{} has fp16", gpu.capability);
   }
 
@@ -105,7 +104,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<Backend> makeCudaBackend(const Gpu& gpu, DType precision) {
+std::unique_ptr<Backend> makeCudaBackend(const Gpu& gpu, Precision precision) {
   return std::make_unique<CudaBackend>(gpu, precision);
 }
 

@@ -29,10 +29,10 @@ GRAFT_DEVICE auto widen(T x) {
     return x;
 }
 
-/// Zero where `inside` is false, and then the address may be anything.
+/// Where `inside` is false, the address may be anything. Only bytes have a `fill`.
 template <typename T>
-GRAFT_DEVICE auto load(const T* buffer, int offset, bool inside = true) {
-  return inside ? widen(buffer[offset]) : 0;
+GRAFT_DEVICE auto load(const T* buffer, int offset, bool inside = true, int fill = 0) {
+  return inside ? widen(buffer[offset]) : fill;
 }
 
 /// For what other blocks of this launch wrote, which this block's cache knows nothing of.
@@ -47,9 +47,12 @@ using Words =
     Pack<std::conditional_t<Bytes % 4 == 0, uint32_t, uint8_t>, Bytes % 4 == 0 ? Bytes / 4 : Bytes>;
 
 template <int N, typename T>
-GRAFT_DEVICE Pack<T, N> loadPack(const T* buffer, int offset, bool inside = true) {
+GRAFT_DEVICE Pack<T, N> loadPack(const T* buffer, int offset, bool inside = true, int fill = 0) {
   using Raw = Words<sizeof(T) * N>;
-  Raw raw = {};
+  Raw raw;
+#pragma unroll
+  for (auto& word : raw.at)
+    word = uint8_t(fill) * 0x01010101U;
   if (inside)
     raw = *reinterpret_cast<const Raw*>(buffer + offset);
   Pack<T, N> pack;
@@ -237,28 +240,43 @@ GRAFT_DEVICE void mma(float (&d)[4], const uint32_t (&a)[2], const uint32_t (&b)
   // clang-format on
 }
 
-/// Adds 32 terms to each sum of a warp's tile, `Depth` to an instruction.
+template <typename T>
+GRAFT_DEVICE void mma(int32_t (&d)[4], const uint32_t (&a)[4], const uint32_t (&b)[2]) {
+  // clang-format off
+  asm("mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+  // clang-format on
+}
+
+/// sm_75 takes eight rows at a time.
+template <typename T>
+GRAFT_DEVICE void mma(int32_t (&d)[4], const uint32_t (&a)[2], const uint32_t (&b)[1]) {
+  // clang-format off
+  asm("mma.sync.aligned.m8n8k16.row.col.s32.u8.s8.s32 {%0,%1}, {%4}, {%6}, {%0,%1}; mma.sync.aligned.m8n8k16.row.col.s32.u8.s8.s32 {%2,%3}, {%5}, {%6}, {%2,%3};" : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(b[0]));
+  // clang-format on
+}
+
+/// Adds 32 terms to each sum of a warp's tile. An instruction takes `InOne` words of each thread's.
 ///
 /// Thread t holds terms 8 (t % 4) onwards of rows t / 4, t / 4 + 8, ... and of one column in each
 /// eight. That is not the order in which the instruction numbers its terms, but a sum does not care
 /// as long as both factors agree, and it lets a thread fetch its share in one load.
-template <int Depth, typename T, int RowTiles, int ColumnTiles>
-GRAFT_DEVICE void multiplyTiles(float (&sums)[RowTiles][ColumnTiles][4],
+template <int InOne, typename Sum, typename T, typename U, int RowTiles, int ColumnTiles>
+GRAFT_DEVICE void multiplyTiles(Sum (&sums)[RowTiles][ColumnTiles][4],
                                 const Pack<T, 8> (&rows)[2 * RowTiles],
-                                const Pack<T, 8> (&columns)[ColumnTiles]) {
-  constexpr int words = Depth / 8;
-  uint32_t rowWords[2 * RowTiles][4], columnWords[ColumnTiles][4];
+                                const Pack<U, 8> (&columns)[ColumnTiles]) {
+  constexpr int words = 2 * sizeof(T);
+  uint32_t rowWords[2 * RowTiles][words], columnWords[ColumnTiles][words];
   memcpy(rowWords, rows, sizeof rowWords);
   memcpy(columnWords, columns, sizeof columnWords);
 #pragma unroll
-  for (int first = 0; first < 4; first += words)
+  for (int first = 0; first < words; first += InOne)
 #pragma unroll
     for (int m = 0; m < RowTiles; ++m)
 #pragma unroll
       for (int n = 0; n < ColumnTiles; ++n) {
-        uint32_t a[2 * words], b[words];
+        uint32_t a[2 * InOne], b[InOne];
 #pragma unroll
-        for (int i = 0; i < words; ++i) {
+        for (int i = 0; i < InOne; ++i) {
           a[2 * i] = rowWords[2 * m][first + i];
           a[2 * i + 1] = rowWords[2 * m + 1][first + i];
           b[i] = columnWords[n][first + i];

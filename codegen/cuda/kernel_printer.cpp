@@ -189,7 +189,7 @@ private:
     source_.line("// {}", describe(step));
     StagePrinter printer(source_, launch_, step);
     if (step.mapping.tensorCores)
-      printForTensorCores(printer, machine_.precision, machine_.gpu.capability >= 80 ? 16 : 8);
+      printForTensorCores(printer, machine_.precision, machine_.gpu.capability >= 80 ? 2 : 1);
     else
       printForThreads(printer);
   }

@@ -90,11 +90,10 @@ int64_t Launch::sharedBytes() const {
 }
 
 std::vector<Launch> planLaunches(Program& program, const Machine& machine) {
-  // Tensor cores take their factors along the reduction, and keep their own sums.
-  if (machine.precision == DType::F32) {
+  // Tensor cores take their factors along the reduction.
+  if (machine.precision == DType::F32)
     packParameters(program);
-    splitLongReductions(program, machine);
-  }
+  splitLongReductions(program, machine);
   std::vector<Launch> launches;
   for (const LaunchChoice& choice : chooseLaunches(program, machine))
     launches.push_back(build(program, choice, machine));

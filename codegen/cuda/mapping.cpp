@@ -173,7 +173,7 @@ private:
                 : !across || isWeights(*load) || stride(*load, axes.back()) == 1;
         work += transfer(*load, 1, true, together) * (rows * real(run));
       }
-      if (byteWidth(bufferOf(*load).dtype) == 2)
+      if (byteWidth(bufferOf(*load).dtype) < 4)
         work.instructions += rows * real(run * (across ? mapping.width : 1));
     }
     return work;
@@ -209,9 +209,12 @@ private:
 
   /// Every product of matrices that is not a mere sliver goes to the tensor cores.
   bool tryTensorCores() {
-    if (machine_.precision == DType::F32 || !block_.zerosSuffice() || base_.resultAxes.size() < 2 ||
-        terms_ < widestVector ||
-        (stage_.term[0].dtype != DType::F32 && stage_.term[0].dtype != machine_.precision))
+    if (!block_.zerosSuffice() || base_.resultAxes.size() < 2 || terms_ < widestVector)
+      return false;
+    const DType dtype = stage_.term[0].dtype;
+    const bool inBytes = dtype == DType::U8 && stage_.term[2].dtype == DType::I32;
+    if (!inBytes &&
+        (machine_.precision == DType::F32 || (dtype != DType::F32 && dtype != machine_.precision)))
       return false;
     Mapping mapping = base_;
     mapping.tensorCores = true;
@@ -224,7 +227,8 @@ private:
                                       [&](size_t axis) { return columns.dependsOn(axis); });
     mapping.rowAxes = rowAxes.size();
     const int64_t rowCount = points(rowAxes), columnCount = block_.extentOf(column);
-    if (rows.dependsOn(column) || rowCount < tileRows / 4 || columnCount < tileColumns / 2)
+    if (rows.dependsOn(column) || (inBytes && mapping.columnFactor == 0) ||
+        rowCount < tileRows / 4 || columnCount < tileColumns / 2)
       return false;
 
     const size_t inner = mapping.reductionAxes.back();
@@ -240,7 +244,8 @@ private:
     for (mapping.rowTiles = 1; mapping.rowTiles <= 2; mapping.rowTiles *= 2)
       for (mapping.columnTiles = 1; mapping.columnTiles <= 4; mapping.columnTiles *= 2) {
         const double multiplyAdds =
-            real(mapping.rowTiles * mapping.columnTiles * tileRows * tileColumns * tileDepth);
+            real(mapping.rowTiles * mapping.columnTiles * tileRows * tileColumns * tileDepth) /
+            (inBytes ? 2 : 1);
         Work pass{schedulers * multiplyAdds / machine_.gpu.tensorMultiplyAddsPerCycle /
                   cyclesPerLoneInstruction};
         pass += fragment(rows) * real(2 * mapping.rowTiles);

@@ -67,7 +67,8 @@ std::vector<Guard> StagePrinter::guardsOf(const Access& access) const {
   const bool inTerm = std::ranges::any_of(
       stage.term, [&](const Operation& load) { return &load.access == &access; });
   std::vector<Guard> guards = step.block.bounds;
-  if (inTerm)
+  // Where the padding holds something, its weights count.
+  if (inTerm && (stage.fill == 0 || isFilled(access)))
     guards.insert(guards.end(), stage.guards.begin(), stage.guards.end());
   guards.insert(guards.end(), overruns_.begin(), overruns_.end());
   std::erase_if(guards, [&](const Guard& guard) { return !follows(step.block, access, guard); });
@@ -102,7 +103,9 @@ std::string StagePrinter::offsetOf(const Access& access, const std::vector<Lanes
 }
 
 std::string StagePrinter::arguments(const Access& access, const std::vector<Lanes>& lanes) const {
-  const std::string inside = condition(guardsOf(access), lanes);
+  std::string inside = condition(guardsOf(access), lanes);
+  if (!inside.empty() && isFilled(access))
+    inside += fmt::format(", {}", stage.fill);
   return fmt::format("b{}, {}{}", access.buffer, offsetOf(access, lanes),
                      inside.empty() ? "" : ", " + inside);
 }
@@ -117,8 +120,8 @@ std::optional<std::vector<Guard>> StagePrinter::cutsOfVector(const Access& acces
   const Affine address = addressOf(buffer, access);
   // The caller promises no alignment.
   if (lanes.count == 1 || !std::has_single_bit<uint64_t>(lanes.count) || buffer.exact ||
-      access.lookup || isFresh(access) || address.factorOf(*lanes.axis) != 1 ||
-      !isAligned(address, lanes))
+      access.lookup || isFresh(access) || (isFilled(access) && stage.isGuarded(*lanes.axis)) ||
+      address.factorOf(*lanes.axis) != 1 || !isAligned(address, lanes))
     return std::nullopt;
   std::vector<Guard> cuts;
   for (const Guard& guard : guardsOf(access)) {
@@ -198,7 +201,8 @@ std::string StagePrinter::evaluate(const Expression& expression, const std::vect
                  from, operation.dtype);
       break;
     case Operation::Kind::Apply:
-      value = formulaOf(operation.op, from, operands);
+      value =
+          formulaOf(operation.op, operation.dtype == DType::I32 ? operation.dtype : from, operands);
     }
     values_.push_back(freshName('t'));
     source.line("const {} {} = {};", computedTypeName(operation.dtype), values_.back(), value);

@@ -63,6 +63,9 @@ private:
   std::optional<std::vector<Guard>> cutsOfVector(const Access& access, const Lanes& lanes) const;
   std::string offsetOf(const Access& access, const std::vector<Lanes>& lanes) const;
   std::string arguments(const Access& access, const std::vector<Lanes>& lanes) const;
+  bool isFilled(const Access& access) const {
+    return stage.fill != 0 && &access == &stage.term[0].access;
+  }
   bool isFresh(const Access& access) const;
   std::string freshName(char prefix) { return prefix + std::to_string(names_++); }
 
@@ -72,7 +75,7 @@ private:
 };
 
 void printForThreads(StagePrinter& printer);
-/// `depth` is the terms that one instruction takes.
-void printForTensorCores(StagePrinter& printer, DType precision, int64_t depth);
+/// One instruction takes so many `words` of a column from each thread.
+void printForTensorCores(StagePrinter& printer, DType precision, int64_t words);
 
 } // namespace graft::cuda

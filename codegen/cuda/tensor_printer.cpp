@@ -26,7 +26,7 @@ public:
       printer.mayOverrun(mapping_.reductionAxes.back());
   }
 
-  void print(int64_t depth) {
+  void print(int64_t words) {
     const int64_t height = tileRows * mapping_.rowTiles, width = tileColumns * mapping_.columnTiles;
     const int64_t down = ceilDiv(elementCount(extentsOf(rowAxes_)), height),
                   across = ceilDiv(block_.extentOf(column_), width);
@@ -43,11 +43,13 @@ public:
                                                across == 1 ? "" : fmt::format(" / {}", across),
                                                down, height),
                        across == 1 ? "0" : fmt::format("item % {} * {}", across, width));
-          source_.line("float sums[{}][{}][4] = {{}};", mapping_.rowTiles, mapping_.columnTiles);
+          source_.line("{} sums[{}][{}][4] = {{}};",
+                       computedTypeName(printer_.stage.term.back().dtype), mapping_.rowTiles,
+                       mapping_.columnTiles);
           source_.line("#pragma unroll {}", mapping_.unroll);
           source_.block(fmt::format("for (int step = 0; step < {}; ++step)",
                                     ceilDiv(elementCount(termCounts_), tileDepth)),
-                        [&] { printStep(depth); });
+                        [&] { printStep(words); });
           forEachRow([&] {
             source_.line("const int i{} = firstColumn + member * {};", column_,
                          2 * mapping_.columnTiles);
@@ -65,6 +67,10 @@ private:
     return extents;
   }
 
+  DType typeOf(const Operation& factor) const {
+    return isByte(factor.dtype) ? factor.dtype : precision_;
+  }
+
   void decode(const std::string& flat, const std::vector<size_t>& axes, const Ints& counts) {
     printer_.decode(flat, axes, counts, Ints(axes.size(), 1));
   }
@@ -77,11 +83,13 @@ private:
     });
   }
 
-  void printStep(int64_t depth) {
+  void printStep(int64_t words) {
     const Expression& term = printer_.stage.term;
     source_.line("const int term = step * {} + member * {};", tileDepth, widestVector);
-    source_.line("Pack<{}, {}> rows[{}], columns[{}];", typeName(precision_), widestVector,
-                 2 * mapping_.rowTiles, mapping_.columnTiles);
+    source_.line("Pack<{}, {}> rows[{}];", typeName(typeOf(term[0])), widestVector,
+                 2 * mapping_.rowTiles);
+    source_.line("Pack<{}, {}> columns[{}];", typeName(typeOf(term[1])), widestVector,
+                 mapping_.columnTiles);
     forEachRow([&] { printFragment("rows[m]", term[1 - mapping_.columnFactor]); });
     source_.line("#pragma unroll");
     source_.block(fmt::format("for (int n = 0; n < {}; ++n)", mapping_.columnTiles), [&] {
@@ -89,7 +97,7 @@ private:
                    2 * mapping_.columnTiles);
       printFragment("columns[n]", term[mapping_.columnFactor]);
     });
-    source_.line("multiplyTiles<{}>(sums, rows, columns);", depth);
+    source_.line("multiplyTiles<{}>(sums, rows, columns);", words);
   }
 
   /// A thread's eight terms of one factor: in one load where they are neighbours, else one by one.
@@ -100,14 +108,14 @@ private:
                                                   : std::nullopt;
     if (vector)
       decode("term", mapping_.reductionAxes, termCounts_);
-    if (vector && printer_.launch.buffers[load.access.buffer].dtype == precision_)
+    if (vector && printer_.launch.buffers[load.access.buffer].dtype == typeOf(load))
       return source_.line("{} = {};", fragment, *vector);
     if (vector)
       source_.line("const auto wide = {};", *vector);
     source_.unrolled(run.index(), run.count, [&] {
       if (!vector)
         decode("(term + k)", mapping_.reductionAxes, termCounts_);
-      source_.line("{}.at[k] = {}({});", fragment, typeName(precision_),
+      source_.line("{}.at[k] = {}({});", fragment, typeName(typeOf(load)),
                    vector ? "widen(wide.at[k])" : printer_.loadElement(load, {}));
     });
   }
@@ -124,8 +132,8 @@ private:
 
 } // namespace
 
-void printForTensorCores(StagePrinter& printer, DType precision, int64_t depth) {
-  TensorPrinter(printer, precision).print(depth);
+void printForTensorCores(StagePrinter& printer, DType precision, int64_t words) {
+  TensorPrinter(printer, precision).print(words);
 }
 
 } // namespace graft::cuda

@@ -64,7 +64,7 @@ std::string_view kindOf(std::string_view state) { return state.substr(0, state.r
 
 class CheckWriter {
 public:
-  explicit CheckWriter(const LibraryImage& image) : image_(image) {}
+  CheckWriter(const LibraryImage& image, double forLevels) : image_(image), forLevels_(forLevels) {}
 
   void addCall(const Call& call, const Arrays& outputs, const States& written) {
     const LibraryImage::Entry& entry = image_.entries[call.entry];
@@ -82,7 +82,7 @@ public:
 
 private:
   double toleranceOf(DType dtype) const {
-    return std::max(defaultTolerance(image_.precision), defaultTolerance(dtype));
+    return std::max({defaultTolerance(image_.precision), defaultTolerance(dtype), forLevels_});
   }
 
   std::string addRow(std::string_view name, const Type& type, const Array& array, double tolerance,
@@ -123,6 +123,7 @@ private:
   }
 
   const LibraryImage& image_;
+  double forLevels_;
   std::string table_, data_;
 };
 
@@ -137,8 +138,9 @@ SelfCheck makeSelfCheck(const LibraryImage& image, Module reference) {
 
   const bool trains = reference.states.contains(std::string(sampleCountState));
   Interpreter interpreter(reference);
-  CheckWriter writer(image);
-  for (const Call& call : trains ? trainingCalls(reference) : randomCalls(reference, 0)) {
+  const Calls calls = trains ? trainingCalls(reference) : randomCalls(reference, 0);
+  CheckWriter writer(image, toleranceForLevels(reference, calls));
+  for (const Call& call : calls) {
     States written;
     const Arrays outputs =
         interpret(interpreter, entryAt(reference, call.entry).graph, call.inputs, written);

@@ -178,8 +178,9 @@ void Kernels::addRegion(const Kernel& kernel, Graph& result, ValueMap& outer) co
   for (const Node* member : kernel.members)
     for (Value* operand : member->operands) {
       const Value* stored = throughViews(operand);
-      // A lone number is part of the code. Weights are arguments.
-      const bool literal = stored->constant() != nullptr && stored->type.elements() == 1;
+      // A lone number is part of the code. Weights are arguments, as a dot product needs.
+      const bool literal =
+          stored->constant() != nullptr && stored->type.elements() == 1 && !member->isWide();
       if (literal || together(stored->producer, member) || inner.contains(stored))
         continue;
       inner[stored] = region->add(op::Input{std::to_string(operands.size()), stored->type});

@@ -117,7 +117,9 @@ Term integerSums(Term x, int64_t zero, const Weights& weights, const Layer& laye
   return zero == 0 ? sums : sums + perChannel(corrections);
 }
 
-bool isLayer(const Node& node) { return node.is<op::Conv, op::MatMul>() && !node.isWide(); }
+bool isLayer(const Node& node) {
+  return node.is<op::Conv, op::MatMul>() && !node.isWide() && !isByte(node.result()->type.dtype);
+}
 
 struct Levels {
   Term values;
@@ -143,7 +145,7 @@ Levels levelsAs(DType wanted, const Factor& factor, Rewriter& rewriter) {
 /// For a matmul of two activations: Σ (a - y)(b - z) = Σ a b - y Σ (b - z) - z Σ a
 template <DType Wanted>
 Value* widenProduct(const Node& node, Rewriter& rewriter) {
-  if (!node.is<op::MatMul>() || node.isWide())
+  if (!node.is<op::MatMul>() || !isLayer(node))
     return nullptr;
   const Factor first = factorOf(node.operands[0]), second = factorOf(node.operands[1]);
   const int64_t terms = node.operands[0]->shape().back();

@@ -26,6 +26,7 @@ graft_library(
 graft_embed_file(graft_training cgkdRecipe recipes/cgkd.toml)
 graft_embed_file(graft_training defaultRecipe recipes/default.toml)
 graft_embed_file(graft_training dfcanetRecipe recipes/dfcanet.toml)
+graft_embed_file(graft_training int8Recipe recipes/int8.toml)
 # Only MPI's header: the library is loaded under mpirun.
 target_include_directories(graft_training SYSTEM PRIVATE ${OpenMpi_INCLUDE_DIRS})
 target_link_libraries(

@@ -10,7 +10,7 @@
 #include <set>
 
 namespace graft {
-extern const std::string_view cgkdRecipe, defaultRecipe, dfcanetRecipe;
+extern const std::string_view cgkdRecipe, defaultRecipe, dfcanetRecipe, int8Recipe;
 } // namespace graft
 
 namespace graft::training {
@@ -23,7 +23,10 @@ constexpr uintmax_t mostBytes = 32 << 10;
 constexpr std::string_view fixedRecipe = "cgkd";
 
 std::map<std::string, std::string_view> builtins() {
-  return {{"cgkd", cgkdRecipe}, {"default", defaultRecipe}, {"dfcanet", dfcanetRecipe}};
+  return {{"cgkd", cgkdRecipe},
+          {"default", defaultRecipe},
+          {"dfcanet", dfcanetRecipe},
+          {"int8", int8Recipe}};
 }
 
 /// The table, which may be empty, and the name within it.

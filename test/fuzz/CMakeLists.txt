@@ -26,7 +26,7 @@ add_executable(graft_fuzzer EXCLUDE_FROM_ALL fuzzer.cpp mutate_onnx.cpp parsers.
 if(GRAFT_FUZZ)
   target_sources(graft_fuzzer PRIVATE ${parsers})
 endif()
-foreach(recipe cgkd default dfcanet)
+foreach(recipe cgkd default dfcanet int8)
   graft_embed_file(graft_fuzzer ${recipe}Recipe ../../runtime/training/recipes/${recipe}.toml)
 endforeach()
 target_link_options(graft_fuzzer PRIVATE -fsanitize=fuzzer LINKER:--gc-sections,--wrap=_Znwm)

@@ -17,6 +17,8 @@ LoadedLibrary compileExplanation(const ModelOptions& model, const ExplanationReq
          "or the model's file that it was compiled from",
          model.source);
   }
+  if (model.isInt8() || !model.calibration.empty())
+    fail("--explain needs the model's own layers; leave out --precision int8 and --calibrate");
   const CompileOptions options = optionsToRunHere(model);
   const Module classifier = loadTrained(model);
   try {

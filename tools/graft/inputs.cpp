@@ -47,30 +47,31 @@ Array fitElements(const Array& array, const op::Input& input, const std::string&
 
 /// One file for each input, or an empty name where none was given.
 std::vector<std::string> assignFiles(const Signature& signature,
-                                     const std::vector<std::string>& options) {
+                                     const std::vector<std::string>& options,
+                                     std::string_view flag) {
   std::vector<std::string> files(signature.size()), unnamed;
   for (const std::string& option : options) {
     const auto input = std::ranges::find_if(
         signature, [&](const op::Input& named) { return option.starts_with(named.name + "="); });
     std::error_code ignored;
     if (option.empty() || option.ends_with('='))
-      fail("--input {}: the file's name is missing", option);
+      fail("{} {}: the file's name is missing", flag, option);
     if (input != signature.end()) {
       std::string& file = files[input - signature.begin()];
       if (!file.empty())
-        fail("--input {}: '{}' is given twice", option, input->name);
+        fail("{} {}: '{}' is given twice", flag, option, input->name);
       file = option.substr(input->name.size() + 1);
     } else if (option.find('=') == std::string::npos || std::filesystem::exists(option, ignored)) {
       unnamed.push_back(option);
     } else {
-      fail("--input {}: there is no input '{}'; the model takes {}", option,
+      fail("{} {}: there is no input '{}'; the model takes {}", flag, option,
            option.substr(0, option.find('=')), describe(signature));
     }
   }
   for (const std::string& file : unnamed) {
     const auto vacant = std::ranges::find(files, "");
     if (vacant == files.end())
-      fail("--input {} is one too many; the model takes {}", file, describe(signature));
+      fail("{} {} is one too many; the model takes {}", flag, file, describe(signature));
     *vacant = file;
   }
   return files;
@@ -94,21 +95,26 @@ Signature signatureOf(const Manifest::Entry& entry) {
 }
 
 Arrays readInputs(const Signature& signature, const std::vector<std::string>& options,
-                  const Arrays& defaults, const Ints& sampleBytes) {
-  const std::vector<std::string> files = assignFiles(signature, options);
+                  const Arrays& defaults, const Ints& sampleBytes, std::string_view flag) {
+  const std::vector<std::string> files = assignFiles(signature, options, flag);
   Arrays arrays;
   std::optional<int64_t> samples;
   for (size_t i = 0; i < files.size(); ++i) {
     op::Input input = signature[i];
     if (files[i].empty()) {
       if (defaults.empty())
-        fail("input '{0}' {1} is missing; add --input {0}=FILE.npy", input.name,
-             toString(input.type));
+        fail("input '{0}' {1} is missing; add {2} {0}=FILE.npy", input.name, toString(input.type),
+             flag);
       arrays.push_back(defaults[i]);
       continue;
     }
-    const Array array = readNpy(files[i]);
+    Array array = readNpy(files[i]);
     if (Shape& shape = input.type.shape; !sampleBytes.empty() && sampleBytes[i] != 0) {
+      // Batches that were stacked, not joined.
+      if (Shape given = array.shape(); given.size() == shape.size() + 1) {
+        given[1] *= given[0];
+        array = array.reshaped({given.begin() + 1, given.end()});
+      }
       samples = samples.value_or(
           array.shape().size() == shape.size() ? ceilDiv(array.shape()[0], shape[0]) : 1);
       shape[0] *= *samples;

@@ -12,6 +12,7 @@ Signature signatureOf(const Manifest::Entry& entry);
 /// An input that is not given comes from `defaults`, or is refused if there are none. Given
 /// `sampleBytes`, the signature is that of one sample, and the files may hold any number.
 Arrays readInputs(const Signature& signature, const std::vector<std::string>& options,
-                  const Arrays& defaults = {}, const Ints& sampleBytes = {});
+                  const Arrays& defaults = {}, const Ints& sampleBytes = {},
+                  std::string_view flag = "--input");
 
 } // namespace graft

@@ -3,6 +3,7 @@
 #include "runtime/error.h"
 #include "runtime/training/data/batches.h"
 #include "tools/graft/batches.h"
+#include "tools/graft/calibration.h"
 #include "tools/graft/classifier_model.h"
 #include "tools/graft/decoding.h"
 
@@ -27,7 +28,7 @@ LoadedLibrary loadPredictorLibrary(const ModelOptions& model) {
     return LoadedLibrary(model.source);
   }
   const CompileOptions options = optionsToRunHere(model);
-  return compileAndLoad(loadEachBatchSize(model, loadTrained), options);
+  return compileAndLoad(withPrecision(loadEachBatchSize(model, loadTrained), model), options);
 }
 
 DataSet findDataFor(const Classifier& classifier, const std::filesystem::path& source,

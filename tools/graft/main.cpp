@@ -32,7 +32,8 @@ void define(CLI::App& app, CompileCommand& command) {
       "  graft compile model.onnx -o out\n"
       "  graft compile dfcanet --weights dfcanet.safetensors -o pi "
       "--target aarch64-linux\n"
-      "  graft compile student_run -o pi --target aarch64-linux\n"
+      "  graft compile student_run -o pi --target aarch64-linux --precision int8\n"
+      "  graft compile model.onnx -o out --precision int8 --calibrate samples.npy\n"
       "  graft compile mobilenet_v3_small --mode training --teacher teacher_run -o learner\n"
       "  graft compile model.onnx -o orin --target cuda --cuda-arch sm_87 --precision fp16");
   parser
@@ -67,7 +68,7 @@ void define(CLI::App& app, VerifyCommand& command) {
   parser
       .add_option("--tolerance", command.tolerance,
                   "The largest difference allowed, over an output's largest magnitude (default: "
-                  "1e-4; 1e-2 in fp16 and 6e-2 in bf16)")
+                  "1e-4; 1e-2 in fp16 and 6e-2 in bf16; in int8, what flipped levels cause)")
       ->check(between(0, 1e6));
   addThreads(parser, command.threads, "These must give the same bytes as one thread");
   addName(parser, command.model);
@@ -115,10 +116,12 @@ void define(CLI::App& app, OptCommand& command) {
 
 void define(CLI::App& app, ExportCommand& command) {
   CLI::App& parser = addCommand(app, command, "export", "Write a model as ONNX",
-                                "  graft export dcfen --dim classes=38 -o dcfen.onnx");
+                                "  graft export dcfen --dim classes=38 -o dcfen.onnx\n"
+                                "  graft export student_run --precision int8 -o student.onnx");
   parser.add_option("-o,--output", command.output, "The file to write")
       ->type_name("FILE.onnx")
       ->required();
+  addPrecision(parser, command.model);
   addDescription(parser, command.model.description);
 }
 

@@ -10,6 +10,7 @@
 #include "runtime/foreign_files.h"
 #include "runtime/training/run_folder.h"
 #include "tools/graft/batches.h"
+#include "tools/graft/calibration.h"
 #include "tools/graft/training_models.h"
 
 #include <fmt/format.h>
@@ -46,9 +47,11 @@ Module loadFile(const ModelSource& model) {
 }
 
 /// With the labels and preprocessing that the options give.
-Module loadDescribed(const ModelSource& source) {
+Module loadDescribed(const ModelOptions& source) {
   ClassifierModel model = loadClassifier(source, {});
-  model.described(source);
+  // Calibrating needs only the preprocessing.
+  if (source.calibration.empty() || !model.labels.empty())
+    model.described(source);
   model.record();
   return model.module;
 }
@@ -133,7 +136,7 @@ Module loadModel(const ModelOptions& options) {
                      training::isRun(options.source)
                          ? fmt::format(", and ./{} is the run of that name", options.source)
                          : ""));
-  return loadEachBatchSize(options, loadForInference);
+  return withPrecision(loadEachBatchSize(options, loadForInference), options);
 }
 
 CompileOptions compileOptions(const ModelOptions& options) {
@@ -149,7 +152,8 @@ CompileOptions compileOptions(const ModelOptions& options) {
     parseGpu(options.cudaArchitecture);
     result.cudaArchitecture = options.cudaArchitecture;
   }
-  if (!options.precision.empty())
+  // The model itself says what is in int8.
+  if (!options.precision.empty() && !options.isInt8())
     result.precision = precisions.at(options.precision);
   result.disabledFusions = {options.disabledFusions.begin(), options.disabledFusions.end()};
   return result;
@@ -176,7 +180,8 @@ LoadedLibrary compileAndLoad(Module module, const CompileOptions& options) {
 void checkNothingToCompile(const ModelOptions& options) {
   if (!options.dims.empty() || !options.weights.empty() || !options.target.empty() ||
       !options.cudaArchitecture.empty() || !options.precision.empty() ||
-      !options.disabledFusions.empty() || !options.mode.empty() || !options.description.isEmpty())
+      !options.calibration.empty() || !options.disabledFusions.empty() || !options.mode.empty() ||
+      !options.description.isEmpty())
     fail("{} is a folder, already compiled; give --dim, --weights, --target, --cuda-arch, "
          "--precision, --no-fuse, --mode, --labels and the like to 'graft compile'",
          options.source);

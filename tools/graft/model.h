@@ -11,7 +11,7 @@
 namespace graft {
 
 inline const std::map<std::string, DType> precisions = {
-    {"fp32", DType::F32}, {"fp16", DType::F16}, {"bf16", DType::BF16}};
+    {"fp32", DType::F32}, {"fp16", DType::F16}, {"bf16", DType::BF16}, {"int8", DType::I8}};
 
 /// A model, and the options that say how to read it. Empty means not given.
 struct ModelSource {
@@ -39,8 +39,10 @@ struct ModelOptions : ModelSource {
   std::string target;
   std::string cudaArchitecture;
   std::string precision; ///< A key of `precisions`.
+  std::vector<std::string> calibration;
   std::vector<std::string> disabledFusions;
 
+  bool isInt8() const { return precision == "int8"; }
   bool isTraining() const { return mode == "training"; }
 };
 

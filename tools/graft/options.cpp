@@ -51,6 +51,19 @@ void addModel(CLI::App& parser, ModelSource& model) {
       ->type_name("FILE.safetensors");
 }
 
+void addPrecision(CLI::App& parser, ModelOptions& model) {
+  parser
+      .add_option("--precision", model.precision,
+                  "What layers multiply in (default: fp32, or a quantised file's own)")
+      ->check(CLI::IsMember(precisions));
+  parser
+      .add_option("--calibrate", model.calibration,
+                  "For int8: a folder of pictures, or each input's samples as [NAME=]FILE.npy "
+                  "(default: a run's training pictures)")
+      ->allow_extra_args(false)
+      ->type_name("DATA");
+}
+
 void addCompileOptions(CLI::App& parser, ModelOptions& model) {
   parser
       .add_option("--target", model.target,
@@ -62,10 +75,7 @@ void addCompileOptions(CLI::App& parser, ModelOptions& model) {
           "--cuda-arch", model.cudaArchitecture,
           "For cuda: the GPU to tune for, such as sm_87; later ones run it too (default: sm_75)")
       ->type_name("sm_NN");
-  parser
-      .add_option("--precision", model.precision,
-                  "How weights and activations are stored (default: fp32); the others need cuda")
-      ->check(CLI::IsMember(precisions));
+  addPrecision(parser, model);
   parser.add_option("--no-fuse", model.disabledFusions, "Switch a fusion off; repeatable")
       ->allow_extra_args(false)
       ->check(CLI::IsMember(fusionNames()));

@@ -13,6 +13,7 @@ namespace graft {
 CLI::Validator between(double low, double high);
 
 void addModel(CLI::App& parser, ModelSource& model);
+void addPrecision(CLI::App& parser, ModelOptions& model);
 void addCompileOptions(CLI::App& parser, ModelOptions& model);
 void addThreads(CLI::App& parser, int& threads, const std::string& description);
 void addDescription(CLI::App& parser, Description& description);

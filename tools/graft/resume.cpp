@@ -28,6 +28,7 @@ std::vector<RecordedOption> recordedOptions(TrainCommand& command) {
                                          {"--dim", &model.dims},
                                          {"--teacher", &teacher.source, true},
                                          {"--teacher-size", &model.training.teacherSize},
+                                         {"--precision", &model.precision},
                                          {"--target", &model.target},
                                          {"--cuda-arch", &model.cudaArchitecture},
                                          {"--no-fuse", &model.disabledFusions}};

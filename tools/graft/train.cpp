@@ -2,6 +2,7 @@
 #include "runtime/error.h"
 #include "runtime/training/fitting.h"
 #include "runtime/training/loop.h"
+#include "tools/graft/calibration.h"
 #include "tools/graft/decoding.h"
 #include "tools/graft/report.h"
 #include "tools/graft/resume.h"
@@ -97,6 +98,20 @@ void checkInputsAreNamed(const TrainCommand& command, bool isResumed) {
            path, option);
 }
 
+void teachWithItself(ModelOptions& model, bool isResumed) {
+  if (isUntrained(model))
+    fail("--precision int8 tunes a trained model; train {} first, and give its run", model.source);
+  if (TrainingOptions& training = model.training; !isResumed) {
+    if (training.recipe.empty())
+      training.recipe = "int8";
+    if (!training.hasTeacher()) {
+      training.teacher = model;
+      training.teacher.dims.clear();
+      training.teacher.description.prefix = "--teacher-";
+    }
+  }
+}
+
 void checkSheet(const fs::path& file) {
   if (file.extension() != ".png")
     fail("--sheet {}: give a name that ends in .png", file.string());
@@ -141,6 +156,19 @@ void announce(const TrainingPlan& plan) {
     note("with no validation pictures, the last epoch is the one that is kept");
 }
 
+void quantiseStudent(TrainingPlan& plan, const std::string& source) {
+  ClassifierModel& student = plan.models.student;
+  // An earlier quantised run goes on as it is.
+  if (isQuantised(student.module))
+    return;
+  if (plan.hasNewHead)
+    fail("--precision int8 keeps the classes of {}; train it on these first", source);
+  std::vector<fs::path> pictures;
+  for (const size_t sample : plan.splits.train)
+    pictures.push_back(plan.data.samples[sample].file);
+  quantiseOn(pictures, *student.preprocessing, student.module, WeightForm::Parameters);
+}
+
 void trainOnRank(TrainCommand command, Ranks& ranks) {
   std::optional<RunFolder> folder;
   if (ranks.isFirst())
@@ -152,6 +180,8 @@ void trainOnRank(TrainCommand command, Ranks& ranks) {
   if (earlier)
     command = withRecordedOptions(command, earlier->record);
   checkInputsAreNamed(command, earlier.has_value());
+  if (command.model.isInt8())
+    teachWithItself(command.model, earlier.has_value());
   const bool hasSheet = folder && !command.sheet.empty();
   if (hasSheet)
     checkSheet(command.sheet);
@@ -164,6 +194,8 @@ void trainOnRank(TrainCommand command, Ranks& ranks) {
   TrainingPlan plan = planRun(command, earlier, ranks);
   const RunRecord& record = plan.record;
   checkRanksAgree(record, ranks);
+  if (command.model.isInt8())
+    quantiseStudent(plan, command.model.source);
   Module module = plan.models.buildModule(record.recipe);
   std::optional<Checkpoint> start;
   if (folder && earlier && fs::exists(folder->path() / run_file::checkpoint))

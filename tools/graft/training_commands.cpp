@@ -30,6 +30,7 @@ void define(CLI::App& app, TrainCommand& command) {
       "  graft train resnet18.onnx --data labels.csv -o tuned --freeze conv1,bn1,layer1 \\\n"
       "      --mean 0.485,0.456,0.406 --deviation 0.229,0.224,0.225 \\\n"
       "      --resize crop --crop-fraction 0.875 --filter bilinear\n"
+      "  graft train student --data leaves -o small --precision int8\n"
       "  graft train --resume -o student\n"
       "  mpirun -n 2 graft train dcfen --data leaves -o teacher --target cuda");
   parser.get_option("MODEL")->required(false);
@@ -55,7 +56,10 @@ void define(CLI::App& app, TrainCommand& command) {
       ->type_name("FILE.png");
   addThreads(parser, command.threads, everyProcessor);
   addCompileOptions(parser, command.model);
-  parser.remove_option(parser.get_option("--precision"));
+  parser.remove_option(parser.get_option("--calibrate"));
+  parser.get_option("--precision")
+      ->description("bf16 multiplies in that, with fp32 weights; int8 quantises a trained MODEL, "
+                    "and tunes it with itself as the teacher");
   addTrainingOptions(parser, command.model.training);
   addDescription(parser, command.model.description);
 }

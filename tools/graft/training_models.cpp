@@ -76,7 +76,7 @@ TrainingModels TrainingModels::load(const ModelOptions& options, const Recipe& r
 
   if (!recipe.reinitialise.empty())
     reinitialise(student, recipe.reinitialise, seed);
-  if (!isBuiltin(options.source) && !hasNorms(student))
+  if (!isBuiltin(options.source) && !hasNorms(student) && !isQuantised(student))
     note(fmt::format("{} has no batch norm. If its exporter folded that into the weights, it is "
                      "fine-tuned as it is; docs/onnx.md gives the export that keeps it",
                      options.source));
@@ -103,6 +103,9 @@ Module TrainingModels::buildModule(const Recipe& recipe) {
 }
 
 Module loadTrainingModule(const ModelOptions& options) {
+  if (options.isInt8() || !options.calibration.empty())
+    fail("a training library is not calibrated; 'graft train --precision int8' tunes a model for "
+         "int8");
   const Recipe recipe = withSettings(loadRecipe(options.training.recipe), settingsOf(options));
   Dims dims = parseDims(options.dims);
   dims.emplace("batch", recipe.batch);

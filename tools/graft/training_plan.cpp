@@ -164,7 +164,9 @@ TrainingPlan planRun(const TrainCommand& command, const std::optional<EarlierRun
   if (!isUntrained(model) &&
       classesMissingFrom(plan.data, student.labels).size() < plan.data.classes.size())
     noteUnknownSplit(model);
+  const std::vector<std::string> known = student.labels;
   fitHead(student, model, plan.data, recipe);
+  plan.hasNewHead = student.labels != known;
   useLabels(plan.data, student.labels, model.source);
   record.student = {fingerprintOf(model), student.described(model)};
   if (plan.models.teacher)

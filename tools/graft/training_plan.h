@@ -21,6 +21,7 @@ struct TrainingPlan {
   training::Splits splits;
   training::BatchLayout layout;
   TrainingModels models;
+  bool hasNewHead = false;
 };
 
 /// Refuses whatever differs from an earlier run.

@@ -34,7 +34,7 @@ public:
         call.inputs = readInputs(signatureOf(module_.main()), command.inputs, call.inputs);
   }
 
-  void run() const {
+  void run() {
     std::vector<Session> sessions = {{1, calls_}, {command_.threads, calls_}};
     // Where they can, the other inputs go first, to leave their traces in the workspace.
     const Calls others = randomCalls(module_, 1);
@@ -47,6 +47,8 @@ public:
     // First, since the reference names the node that an index is out of range for.
     const Results expected = interpretCalls(module_, calls_);
     const std::vector<Results> results = runner.run(sessions);
+    if (!command_.tolerance && findMismatch(results[0], expected, tolerance_))
+      tolerance_ = std::max(tolerance_, toleranceForLevels(module_, calls_));
     const Results& actual = results[0];
     const Results repeated(results[1].end() - std::ssize(calls_), results[1].end());
     const Results ofOthers(results.back().begin(), results.back().begin() + std::ssize(others));

@@ -46,6 +46,14 @@ public:
     return std::move(listing_);
   }
 
+  std::vector<fs::path> listUnlabelled(const fs::path& path) {
+    addPictures(scan(path), "", std::nullopt);
+    std::vector<fs::path> files;
+    for (const ListedPicture& picture : listing_.pictures)
+      files.push_back(picture.file);
+    return files;
+  }
+
 private:
   Folder scan(const fs::path& path) {
     Folder folder{path};
@@ -150,5 +158,9 @@ private:
 } // namespace
 
 Listing listClassFolders(const fs::path& folder) { return Lister().list(folder); }
+
+std::vector<fs::path> picturesUnder(const fs::path& folder) {
+  return Lister().listUnlabelled(folder);
+}
 
 } // namespace graft::training

@@ -2,6 +2,7 @@
 
 #include "runtime/error.h"
 #include "runtime/parallel.h"
+#include "runtime/training/data/file_names.h"
 #include "runtime/training/data/labels.h"
 #include "runtime/training/data/listing.h"
 #include "runtime/training/data/text.h"
@@ -105,6 +106,21 @@ std::optional<Side> sideNamed(const std::string& name) {
       {"testing", Side::Test}};
   auto found = sides.find(lowerCase(name));
   return found == sides.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<fs::path> listPictures(const fs::path& source) {
+  std::error_code ignored;
+  std::vector<fs::path> files;
+  if (fs::is_directory(source, ignored))
+    files = picturesUnder(source);
+  else if (hasPictureEnding(source))
+    files = {source};
+  else
+    for (const ListedPicture& picture : list(source, Labelling::Several).pictures)
+      files.push_back(picture.file);
+  if (files.empty())
+    fail("{} has no pictures", source.string());
+  return files;
 }
 
 DataSet findDataSet(const fs::path& source, int threads, Labelling labelling) {

@@ -23,6 +23,12 @@ struct Listing {
 Listing listClassFolders(const std::filesystem::path& folder);
 Listing listLabelFile(const std::filesystem::path& file, Labelling labelling);
 
+/// The pictures in a folder at any depth, those that a CSV file lists, or one picture. There is at
+/// least one.
+std::vector<std::filesystem::path> listPictures(const std::filesystem::path& source);
+/// Of a folder alone, and perhaps none.
+std::vector<std::filesystem::path> picturesUnder(const std::filesystem::path& folder);
+
 /// The side that a folder's name or a cell means, such as `Valid`.
 std::optional<Side> sideNamed(const std::string& name);
 

@@ -33,7 +33,7 @@ namespace emulation {
 // Each of these waits for the block or the warp. `line` tells one call from another.
 bool barrier(bool vote, int line);
 uint64_t shuffleXor(unsigned members, uint64_t value, int laneMask, int line);
-void multiplyFragments(const char* statement, float (&d)[4], const uint32_t* a, int aCount,
+void multiplyFragments(const char* statement, void* d, const uint32_t* a, int aCount,
                        const uint32_t* b, int bCount, int line);
 
 } // namespace emulation
