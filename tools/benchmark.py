@@ -17,21 +17,35 @@ from pathlib import Path
 import numpy as np
 
 import engines
+import quantising
 from engines import Engine, Library
 from measuring import Row, graft, markdown, positive, processor_name, time_calls
 
 TOLERANCE = 1e-4
 
 
-def check_agreement(contestants: dict[str, Engine], judge: str, model: Path) -> None:
+def differences(contestants: dict[str, Engine], judge: str) -> dict[str, float]:
+    """Each engine's largest difference from the judge, over an output's largest magnitude."""
     for engine in contestants.values():
         engine.run()
-    for name, engine in contestants.items():
-        for output, expected in contestants[judge].outputs.items():
-            wanted = expected.astype(np.float64)
-            error = np.abs(engine.outputs[output] - wanted).max() / (np.abs(wanted).max() or 1)
-            if not error <= TOLERANCE:
-                sys.exit(f"{model.name}: {name} and {judge} differ by {error:.2g} in '{output}'")
+    wanted = {name: array.astype(np.float64) for name, array in contestants[judge].outputs.items()}
+    return {
+        name: np.max(
+            [
+                np.abs(engine.outputs[o] - wanted[o]).max() / (np.abs(wanted[o]).max() or 1)
+                for o in wanted
+            ]
+        )
+        for name, engine in contestants.items()
+    }
+
+
+def check_agreement(
+    contestants: dict[str, Engine], judge: str, model: Path, tolerance: float = TOLERANCE
+) -> None:
+    for name, error in differences(contestants, judge).items():
+        if not error <= tolerance:
+            sys.exit(f"{model.name}: {name} and {judge} differ by {error:.2g}")
 
 
 def wait_for_idle_workers() -> None:
@@ -63,13 +77,16 @@ def compile_options(options: argparse.Namespace) -> list[str]:
     return [f"--target={options.target}", *(f"--dim={dim}" for dim in options.dim)]
 
 
+def dims_of(options: argparse.Namespace) -> dict[str, int]:
+    return {symbol: int(size) for symbol, size in (dim.rsplit("=", 1) for dim in options.dim)}
+
+
 def measure_peers(model: Path, folder: Path, options: argparse.Namespace) -> Row:
     library = Library(model, folder, compile_options(options))
     inputs, threads = library.random_inputs(), options.threads
-    dims = {symbol: int(size) for symbol, size in (dim.rsplit("=", 1) for dim in options.dim)}
     peers = {
         "ONNX Runtime": engines.onnxruntime_engine(
-            model, inputs, library.new_outputs(), threads, dims
+            model, inputs, library.new_outputs(), threads, dims_of(options)
         ),
         "OpenVINO": engines.openvino_engine(model, inputs, library.new_outputs(), threads),
     }
@@ -79,6 +96,40 @@ def measure_peers(model: Path, folder: Path, options: argparse.Namespace) -> Row
         medians = race(contestants, options)
     return {f"{name} (ms)": median for name, median in medians.items()} | {
         "Speed over the faster peer": min(medians[name] for name in peers) / medians["Graft"]
+    }
+
+
+def measure_precision(model: Path, folder: Path, options: argparse.Namespace) -> Row:
+    """In int8 all take one file from ONNX Runtime's quantiser. In bf16 only OpenVINO is a peer."""
+    plain = Library(model, folder / "fp32", compile_options(options))
+    inputs, threads, file = plain.random_inputs(), options.threads, model
+    peers = {}
+    if options.precision == "int8":
+        feeds = (plain.random_inputs(seed) for seed in range(1, 9))
+        file = quantising.quantise(model, folder / "quantised.onnx", feeds)
+        outputs = plain.new_outputs()
+        peers["ONNX Runtime"] = engines.onnxruntime_engine(
+            file, inputs, outputs, threads, dims_of(options)
+        )
+    # What a quantised file leaves in float, OpenVINO computes in the precision that it is given.
+    for hint in ["f32", "bf16"] if options.precision == "int8" else ["bf16"]:
+        peers[f"OpenVINO, {hint}"] = engines.openvino_engine(
+            file, inputs, plain.new_outputs(), threads, hint
+        )
+    narrow = Library(
+        file, folder / "narrow", [*compile_options(options), f"--precision={options.precision}"]
+    )
+    with narrow.engine(inputs, threads) as own, plain.engine(inputs, threads) as wide:
+        contestants = {"Graft": own, **peers, "Graft, fp32": wide}
+        # Each engine rounds in its own way, so Graft is held to what the peers lose.
+        errors = differences(contestants, "Graft, fp32")
+        allowed = 3 * max(errors[name] for name in peers) + TOLERANCE
+        check_agreement(contestants, "Graft, fp32", model, allowed)
+        medians = race(contestants, options)
+    return {f"{name} (ms)": median for name, median in medians.items()} | {
+        "Speed over the faster peer": min(medians[name] for name in peers) / medians["Graft"],
+        "Speed over fp32": medians["Graft, fp32"] / medians["Graft"],
+        "Library over fp32's": narrow.path.stat().st_size / plain.path.stat().st_size,
     }
 
 
@@ -159,7 +210,13 @@ def parse_options() -> argparse.Namespace:
         ("--footprint", measure_footprint, "give compile time, library size and workspace"),
     ]:
         mode.add_argument(flag, dest="measure", action="store_const", const=measure, help=summary)
-    return parser.parse_args()
+    mode.add_argument(
+        "--precision", choices=["int8", "bf16"], help="race in this, and against fp32"
+    )
+    options = parser.parse_args()
+    if options.precision:
+        options.measure = measure_precision
+    return options
 
 
 def main() -> None:
@@ -173,7 +230,7 @@ def main() -> None:
     ratios = [column for column in rows[0] if column.startswith("Speed")]
     means = {column: statistics.geometric_mean(row[column] for row in rows) for column in ratios}
     setting = {"processor": processor_name(), "target": options.target, "threads": options.threads}
-    if options.measure is measure_peers:
+    if options.measure in (measure_peers, measure_precision):
         setting |= engines.PEER_VERSIONS
     if options.json:
         print(json.dumps({**setting, "rows": rows, "geometric_mean": means}, indent=2))

@@ -54,9 +54,9 @@ class Library:
     def new_outputs(self) -> Arrays:
         return zeros_for(self.manifest["entries"][0]["outputs"])
 
-    def random_inputs(self) -> Arrays:
+    def random_inputs(self, seed: int = 0) -> Arrays:
         inputs = zeros_for(self.manifest["entries"][0]["inputs"])
-        generator = np.random.default_rng(0)
+        generator = np.random.default_rng(seed)
         for array in inputs.values():
             if array.dtype.kind == "f":
                 array[...] = generator.standard_normal(array.shape)
@@ -98,12 +98,14 @@ def onnxruntime_engine(
     return Engine(partial(session.run_with_iobinding, binding), outputs)
 
 
-def openvino_engine(model: Path, inputs: Arrays, outputs: Arrays, threads: int) -> Engine:
+def openvino_engine(
+    model: Path, inputs: Arrays, outputs: Arrays, threads: int, precision: str = "f32"
+) -> Engine:
     core = openvino.Core()
     network = core.read_model(model)
     network.reshape({name: list(array.shape) for name, array in inputs.items()})
     settings = {
-        "INFERENCE_PRECISION_HINT": "f32",  # Otherwise it picks bf16 where it can.
+        "INFERENCE_PRECISION_HINT": precision,  # Otherwise it picks bf16 where it can.
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": threads,
     }

@@ -10,8 +10,8 @@ using quantised::Choice;
 
 /// Above this, speed and size count for nothing.
 constexpr double harmfulError = 0.15;
-/// Below it, float layers may have this much of the multiply-adds and of the weights.
-constexpr double affordableWork = 0.12, affordableWeights = 0.04;
+/// Below it, float layers may have this much of the work and of the weights.
+constexpr double affordableWork = 0.1, affordableWeights = 0.04;
 /// Bounds the trials to some seconds.
 constexpr double multiplyAddsOfTrials = 2e11;
 
@@ -23,7 +23,11 @@ Cost costOf(const Node& layer) {
   const Type& weights = layer.operands[1]->type;
   const int64_t terms =
       layer.is<op::Conv>() ? weights.elements() / weights.shape[0] : weights.shape.end()[-2];
-  return {static_cast<double>(layer.result()->type.elements()) * static_cast<double>(terms),
+  // Moving a real in and out takes as long as this many multiply-adds.
+  constexpr int64_t move = 32;
+  return {static_cast<double>(
+              layer.result()->type.elements() * terms +
+              move * std::max(layer.result()->type.elements(), layer.operands[0]->type.elements())),
           layer.operands[1]->constant() != nullptr ? static_cast<double>(weights.elements()) : 0};
 }
 

@@ -21,14 +21,14 @@ class CpuBackend : public Backend {
 public:
   CpuBackend(Target target, Precision precision)
       : target_(std::move(target)), precision_(precision.dtype),
-        narrowing_(precision, [=](const Program& program, const Stage& stage) {
-          return suitsHalves(program, stage, precision.dtype);
+        narrowing_(precision, [this](const Program& program, const Stage& stage) {
+          return suitsHalves(program, stage, precision_, target_.variants.front());
         }) {}
 
   Program lower(const Node& fused) override {
     Program program = lowerToStages(fused);
     narrowing_.apply(fused, program);
-    arrangeWords(program, precision_, target_.variants.front().lanes());
+    arrangeWords(program, precision_, target_.variants.front());
     return program;
   }
 

@@ -56,17 +56,22 @@ private:
   Ints extents_;
 };
 
-/// Integer sums may as well start from a constant that is added to them. Takes that addition out.
-std::optional<Access> takeStart(Stage& stage, const VectorForm& form) {
+/// Dot products are quick enough for it to pay that their sums start from a constant which is added
+/// to them. Takes that addition out.
+std::optional<Access> takeStart(const Program& program, Stage& stage, const VectorForm& form) {
   using enum Operation::Kind;
   Expression& value = stage.value;
   const auto readsSum = [](const Operation& each) {
     return std::ranges::count(each.operands, 0) > 0;
   };
-  if (!stage.isContraction() || form.split != 1 || value.size() < 3 || value[0].kind != Reduced ||
-      value[0].dtype != DType::I32 || value[1].kind != Load || value[1].access.lookup ||
+  if (form.inWord == 1 || stage.term[0].dtype == DType::F16 || form.split != 1 ||
+      value.size() < 3 || value[0].kind != Reduced || value[1].kind != Load ||
       value[2].kind != Apply || value[2].op != ScalarOp::Add ||
-      value[2].operands != std::vector<size_t>{0, 1} || std::ranges::count_if(value, readsSum) > 1)
+      value[2].operands != std::vector<size_t>{0, 1})
+    return std::nullopt;
+  const Buffer& added = program.buffers[value[1].access.buffer];
+  if (added.place != Buffer::Place::Constant || byteWidth(added.dtype) < 4 ||
+      value[1].access.lookup || std::ranges::count_if(value, readsSum) > 1)
     return std::nullopt;
   value[2].op = ScalarOp::Copy;
   return value[1].access;
@@ -80,8 +85,9 @@ void emitStage(Builder& builder, const Nest& nest, size_t number, const Region& 
   const VectorForm& form = nest.forms[number];
   const RegisterTile tile = chooseRegisterTile(nest.program, stage, form, region.box, variant);
   Prefetcher prefetcher(builder, nest, number, tile, region, variant);
-  const StageContext context{builder,    nest.program,          stage, form, tile, region, variant,
-                             prefetcher, takeStart(stage, form)};
+  const StageContext context{builder, nest.program, stage,
+                             form,    tile,         region,
+                             variant, prefetcher,   takeStart(nest.program, stage, form)};
   builder.scope([&] { StageEmitter(context).emitLoops(); });
 }
 

@@ -112,6 +112,8 @@ Lanes WordTerms::add(const Lanes& sums, Vector vector, int64_t step) {
   if (isByte(x.dtype))
     kept = {inside.first > real.first ? inside.first : 0,
             inside.end < real.end ? inside.end : inStep_};
+  else if (hasZeros && stage_.isGuarded(axis_)) // And any real that the tensor really holds.
+    kept = insideOf(vector, {0, inStep_});
   return addProducts(sums, load(x, vector, offset, kept, stage_.fill), second, x.dtype);
 }
 

@@ -29,9 +29,9 @@ public:
     Operation &a = stage.term[0], &b = stage.term[1];
     const std::optional<size_t> rowOfA = rowOfTerms(stage, a.access),
                                 rowOfB = rowOfTerms(stage, b.access);
-    if (isByte(a.dtype) && rowOfA && bufferOf(b.access).place == Buffer::Place::Constant &&
-        isDepthwise(stage) && a.access.index[*rowOfA].terms().size() == 2) {
-      if (!hasOneWriterAndReader(a.access.buffer))
+    if (rowOfA && bufferOf(b.access).place == Buffer::Place::Constant && isDepthwise(stage) &&
+        a.access.index[*rowOfA].terms().size() == 2) {
+      if (!hasOneWriterAndReader(a.access.buffer) || bufferOf(a.access).dtype != a.dtype)
         copy(a);
       cutIntoWords(bufferOf(a.access), *rowOfA, terms);
     } else if (!isByte(a.dtype) && rowOfA && rowOfB && stage.guards.empty() &&
@@ -143,7 +143,8 @@ std::vector<Affine::Term> axesInWords(const Buffer& buffer, const Access& access
   return row ? access.index[*row].terms() : std::vector<Affine::Term>{};
 }
 
-bool suitsHalves(const Program& program, const Stage& stage, DType precision) {
+bool suitsHalves(const Program& program, const Stage& stage, DType precision,
+                 const Variant& variant) {
   if (!stage.isContraction() || stage.term[2].dtype != DType::F32 || stage.term[0].access.lookup ||
       stage.term[1].access.lookup)
     return false;
@@ -151,16 +152,20 @@ bool suitsHalves(const Program& program, const Stage& stage, DType precision) {
   // Products of two activations, such as attention's scores, may pass the range of fp16.
   if (precision == DType::F16 && program.buffers[b.buffer].place != Buffer::Place::Constant)
     return false;
+  // Only where the processor sums in single precision does a depthwise layer gain.
+  if (precision == DType::BF16 && variant.hasDotProduct(precision) && !stage.guards.empty() &&
+      program.buffers[b.buffer].place == Buffer::Place::Constant)
+    return true;
   // A depthwise layer has no such axis, nor have its gradients.
   return std::ranges::any_of(stage.axesThat(false),
                              [&](size_t axis) { return b.dependsOn(axis) && !a.dependsOn(axis); });
 }
 
-void arrangeWords(Program& program, DType precision, int64_t lanes) {
-  Arranger arranger(program, lanes);
+void arrangeWords(Program& program, DType precision, const Variant& variant) {
+  Arranger arranger(program, variant.lanes());
   for (size_t number = 0; number < program.stages.size(); ++number) {
     Stage& stage = program.stages[number];
-    if (precision != DType::F32 && suitsHalves(program, stage, precision))
+    if (precision != DType::F32 && suitsHalves(program, stage, precision, variant))
       stage.term[0].dtype = stage.term[1].dtype = precision;
     if (termsInWord(stage) == 1)
       continue;

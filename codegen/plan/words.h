@@ -1,6 +1,7 @@
 #pragma once
 
 #include "codegen/stages/stage.h"
+#include "codegen/target.h"
 
 // A processor's dot product takes a *word* from each factor for every 32-bit sum: four bytes or two
 // halves, which must be neighbouring terms.
@@ -16,10 +17,11 @@ std::optional<size_t> dimensionInWords(const Buffer& buffer);
 std::vector<Affine::Term> axesInWords(const Buffer& buffer, const Access& access);
 
 /// Whether a processor gains by multiplying this stage's single-precision factors in `precision`.
-bool suitsHalves(const Program& program, const Stage& stage, DType precision);
+bool suitsHalves(const Program& program, const Stage& stage, DType precision,
+                 const Variant& variant);
 
 /// Asks for such factors in `precision`, and puts terms side by side where they lie apart and no
 /// packing would move them: along the rows under a depthwise window, or of a weight's gradient.
-void arrangeWords(Program& program, DType precision, int64_t lanes);
+void arrangeWords(Program& program, DType precision, const Variant& variant);
 
 } // namespace graft

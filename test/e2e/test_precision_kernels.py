@@ -1,5 +1,7 @@
 """Integer and half-precision kernels, for each instruction set, against ONNX Runtime."""
 
+from pathlib import Path
+
 import layer_graphs
 import pytest
 import random_graphs
@@ -18,9 +20,8 @@ FLAGS = {"avx512vnni": "avx512_vnni", "avx512": "avx512bw", "avxvnni": "avx_vnni
 
 def options_for(build):
     if build in FLAGS:
-        with open("/proc/cpuinfo") as description:
-            if FLAGS[build] not in description.read().split():
-                pytest.skip(f"this processor lacks {build}")
+        if FLAGS[build] not in Path("/proc/cpuinfo").read_text().split():
+            pytest.skip(f"this processor lacks {build}")
         return [X86 + build]
     return {"host": [], "a72": [ARM, A72], "a76": [ARM, A76]}[build]
 
