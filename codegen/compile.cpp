@@ -19,7 +19,9 @@ Target targetFor(const CompileOptions& options, const std::set<DType>& factors =
 
 bool multipliesBytes(const Module& module) {
   return std::ranges::any_of(module.entries, [](const Entry& entry) {
-    return std::ranges::any_of(inlineRegions(entry.graph).nodes(), &Node::isWide);
+    return std::ranges::any_of(entry.graph.nodesOf<op::Fused>(), [](const Node* kernel) {
+      return std::ranges::any_of(kernel->as<op::Fused>()->region->nodes(), &Node::isWide);
+    });
   });
 }
 

@@ -172,13 +172,18 @@ Array Array::strided(const Shape& shape, const Ints& strides, int64_t offset) co
     rows.pop_back();
   withElementType(dtype_, [&]<typename Element>(Element) {
     constexpr int64_t width = sizeof(Element);
-    std::byte* to = bytes.data();
     const std::byte* from = bytes_->data();
-    forEachIndex(rows, [&](const Ints& index) {
-      const int64_t first = offset + dot(index, strides);
-      for (int64_t i = 0; i < length; ++i, to += width)
-        std::memcpy(to, from + (first + i * step) * width, width);
-    });
+    // A transpose takes a few columns at a time, whose lines then stay in the cache.
+    const int64_t band = std::abs(step) > 1 ? 128 : length;
+    for (int64_t start = 0; start < length; start += band) {
+      std::byte* row = bytes.data();
+      forEachIndex(rows, [&](const Ints& index) {
+        const int64_t first = offset + dot(index, strides);
+        for (int64_t i = start; i < std::min(start + band, length); ++i)
+          std::memcpy(row + i * width, from + (first + i * step) * width, width);
+        row += length * width;
+      });
+    }
   });
   return {dtype_, shape, std::move(bytes)};
 }
@@ -192,6 +197,11 @@ Array Array::broadcastTo(const Shape& shape) const {
 bool Array::operator==(const Array& other) const {
   return dtype_ == other.dtype_ && shape_ == other.shape_ &&
          (bytes_ == other.bytes_ || *bytes_ == *other.bytes_);
+}
+
+bool isUniform(const Array& array) {
+  const std::vector<double> values = array.reals();
+  return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
 }
 
 bool isFinite(const Array& array) {

@@ -45,6 +45,8 @@ private:
 };
 
 bool isFinite(const Array& array);
+/// Whether its elements are all equal.
+bool isUniform(const Array& array);
 
 /// The largest difference over the largest magnitude in `expected`. Infinite where the two differ
 /// in which elements are finite.

@@ -3,6 +3,7 @@
 #include "runtime/error.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -120,6 +121,18 @@ std::string readBytes(const fs::path& path) {
 void writeBytes(const fs::path& path, std::string_view bytes) {
   if (!tryWrite(path, bytes))
     fail("cannot write {}: {}", path.string(), std::strerror(errno));
+}
+
+MappedFile::MappedFile(const fs::path& file) {
+  const size_t size = fs::file_size(file);
+  const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
+  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  const int error = errno;
+  close(descriptor);
+  if (start == MAP_FAILED)
+    fail("cannot read {}: {}", file.string(), std::strerror(error));
+  mapping.reset(start, [size](void* address) { munmap(address, size); });
+  bytes = {static_cast<const char*>(start), size};
 }
 
 InputFile::InputFile(const std::filesystem::path& file) {

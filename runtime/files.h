@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,14 @@ private:
 
 std::string readBytes(const std::filesystem::path& path);
 void writeBytes(const std::filesystem::path& path, std::string_view bytes);
+
+/// A regular file's bytes, without a copy of them. They outlast its name.
+struct MappedFile {
+  explicit MappedFile(const std::filesystem::path& file);
+
+  std::shared_ptr<void> mapping;
+  std::string_view bytes;
+};
 
 /// Reads parts of a file. A refusal gives the cause alone; callers add the file's name.
 class InputFile {

@@ -1,14 +1,17 @@
 """Quantised ONNX files, as ONNX Runtime's quantiser writes them."""
 
 import logging
+import os
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from onnxruntime import quantization
-
 from manifests import Arrays
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read when ONNX Runtime loads.
+import onnxruntime
+from onnxruntime import quantization
 
 
 class Samples(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -28,3 +31,10 @@ def quantise(model: Path, output: Path, feeds: Iterable[Arrays], **options: Any)
         quantization.quant_pre_process(model, prepared, skip_symbolic_shape=True)
         quantization.quantize_static(prepared, output, Samples(feeds), **settings)
     return output
+
+
+def plain_session(model: Path) -> onnxruntime.InferenceSession:
+    """It computes each node as the standard defines it, and fuses none."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(str(model), options, ["CPUExecutionProvider"])

@@ -17,11 +17,13 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
 import networks
+import quantising
 from built_ins import BUILT_INS
 from gpu_check.cases import PICTURE_STEP, PRECISIONS, TRAININGS, Case, cut_pictures, picture_count
 from measuring import PLAIN_RECIPE, graft
@@ -62,17 +64,36 @@ def exact_logits(network: nn.Module, pictures: Tensor) -> Tensor:
     return torch.cat([exact(few.double()) for few in torch.split(pictures, 8)])
 
 
-def write_network(folder: Path, scratch: Path, name: str, pictures: Tensor) -> None:
+def quantised_logits(scratch: Path, name: str, pictures: Tensor) -> Tensor:
+    """Leaves the quantised file in `scratch`, with its batch open."""
+    np.save(scratch / "samples.npy", pictures[:8].numpy())
+    file, size = scratch / f"{name}.int8.onnx", pictures.shape[-1]
+    graft(
+        *("export", name, "--weights", scratch / f"{name}.safetensors", "-o", file),
+        *(f"--dim=height={size}", f"--dim=width={size}"),
+        *("--precision=int8", "--calibrate", scratch / "samples.npy"),
+    )
+    session = quantising.plain_session(file)
+    return torch.tensor(
+        np.concatenate([session.run(None, {"image": one[None]})[0] for one in pictures.numpy()])
+    )
+
+
+def write_network(folder: Path, scratch: Path, name: str, pictures: Tensor, int8: bool) -> None:
     network = compressible(name, pictures[:8])
     save_file(network.state_dict(), scratch / f"{name}.safetensors")
     torch.save(network.state_dict(), scratch / "state.pt")
     (folder / f"{name}.pt.bz2").write_bytes(bz2.compress((scratch / "state.pt").read_bytes()))
     torch.save(exact_logits(network, pictures), folder / f"{name}.logits.pt")
+    if int8:
+        torch.save(quantised_logits(scratch, name, pictures), folder / f"{name}.int8.pt")
     if any(training.teacher == name for training in TRAININGS.values()):
         networks.export(network, scratch / f"{name}.onnx", (1, *pictures.shape[1:]), "torchscript")
 
 
 def model_options(case: Case, scratch: Path, size: int) -> list[str | Path]:
+    if case.precision == "int8":
+        return [scratch / f"{case.network}.int8.onnx", f"--dim=batch={case.batch}"]
     training = TRAININGS.get(case.network)
     name = training.student if training else case.network
     options: list[str | Path] = [name, "--weights", scratch / f"{name}.safetensors"]
@@ -162,7 +183,8 @@ def main() -> None:
     os.environ.update(NVCC="", PATH="")  # Without nvcc, `graft compile` writes only sources.
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
         for name in sorted({name for case in cases for name in networks_of(case)}):
-            write_network(folder / "networks", Path(scratch), name, pictures)
+            int8 = any(case.network == name and case.precision == "int8" for case in cases)
+            write_network(folder / "networks", Path(scratch), name, pictures, int8)
         list(pool.map(partial(write_sources, options, Path(scratch)), cases))
 
     contents = {"size": options.size, "architecture": options.cuda_arch}

@@ -39,6 +39,9 @@ Quantised quantise(Module& module, const std::vector<Arrays>& calls, WeightForm 
     fail("the model has no f32 convolution or matmul to multiply in int8; leave out --precision");
 
   const quantised::Observations observations = observeLayers(graph, calls);
+  if (std::ranges::all_of(
+          calls, [](const Arrays& inputs) { return std::ranges::all_of(inputs, isUniform); }))
+    fail("the calibration data's values are all the same; give realistic inputs");
   const Comparison comparison(graph, calls);
   std::vector choices(layers.size(), Choice::Integer);
   const auto measure = [&] {

@@ -132,9 +132,8 @@ std::string makeArchive(const NamedBytes& object) {
   return result;
 }
 
-std::string runLinker(const std::vector<std::string>& options,
-                      const std::vector<NamedBytes>& inputs,
-                      const std::filesystem::path& firstInput) {
+MappedFile runLinker(const std::vector<std::string>& options, const std::vector<NamedBytes>& inputs,
+                     const std::filesystem::path& firstInput) {
   TemporaryFolder folder;
   std::filesystem::path output = folder.path() / "output";
   std::vector<std::string> arguments = options;
@@ -154,7 +153,7 @@ std::string runLinker(const std::vector<std::string>& options,
   requireRoom(output, inputBytes + linkerSlackBytes);
   arguments.insert(arguments.end(), {"-o", output});
   callLld(arguments);
-  return readBytes(output);
+  return MappedFile(output);
 }
 
 } // namespace graft

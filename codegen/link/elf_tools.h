@@ -24,8 +24,7 @@ std::string makeArchive(const NamedBytes& object);
 
 /// Runs LLD and returns what it writes. An input named `*.versions` is a version script.
 /// `firstInput` is a file that is too large to pass through memory.
-std::string runLinker(const std::vector<std::string>& options,
-                      const std::vector<NamedBytes>& inputs,
-                      const std::filesystem::path& firstInput = {});
+MappedFile runLinker(const std::vector<std::string>& options, const std::vector<NamedBytes>& inputs,
+                     const std::filesystem::path& firstInput = {});
 
 } // namespace graft

@@ -71,7 +71,7 @@ std::string combineObjects(const LibraryImage& image) {
     for (size_t index = 0; index < image.functions[variant].size(); ++index)
       add(isolateKernel(image.functions[variant][index], linkedName(image, variant, index)));
   add(emitTables(image));
-  return runLinker({"--relocatable"}, inputs);
+  return std::string(runLinker({"--relocatable"}, inputs).bytes);
 }
 
 /// Stand-ins for glibc's libraries, by name. They give the linker each import's home and version.
@@ -89,13 +89,14 @@ std::map<std::string, std::string> stubLibraries(Architecture architecture) {
       script += fmt::format("{} {{ global: {}{}}};\n", version, symbols,
                             script.empty() ? "local: *; " : "");
     libraries[library] = runLinker({"--shared", "--soname=" + library},
-                                   {{"stubs.o", stubs}, {"stubs.versions", script}});
+                                   {{"stubs.o", stubs}, {"stubs.versions", script}})
+                             .bytes;
   }
   return libraries;
 }
 
-std::string linkShared(const std::filesystem::path& object, const std::string& soname,
-                       Architecture architecture) {
+MappedFile linkShared(const std::filesystem::path& object, const std::string& soname,
+                      Architecture architecture) {
   std::map<std::string, std::string> stubs = stubLibraries(architecture);
   std::vector<NamedBytes> inputs;
   inputs.reserve(stubs.size());
@@ -128,11 +129,11 @@ void writeCpuFiles(LibraryImage image, const std::filesystem::path& folder) {
   const std::filesystem::path object = scratch.path() / (image.name + ".o");
   writeObject(image, object);
   const std::string sharedName = fmt::format("lib{}.so", image.name);
-  const std::string shared = linkShared(object, sharedName, image.target.architecture);
-  const std::string archive = makeArchive({object.filename(), readBytes(object)});
-  manifest.libraryBytes = std::ssize(shared);
-  manifest.checksum = checksumOf(manifest, shared);
-  replaceFiles(folder, {{sharedName, shared},
+  const MappedFile shared = linkShared(object, sharedName, image.target.architecture);
+  const std::string archive = makeArchive({object.filename(), MappedFile(object).bytes});
+  manifest.libraryBytes = std::ssize(shared.bytes);
+  manifest.checksum = checksumOf(manifest, shared.bytes);
+  replaceFiles(folder, {{sharedName, shared.bytes},
                         {fmt::format("lib{}.a", image.name), archive},
                         {image.name + ".h", header},
                         {image.name + ".json", toJson(manifest)}});

@@ -6,7 +6,6 @@
 #include "runtime/foreign_files.h"
 
 #include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl.h>
 
 namespace graft::onnx {
 namespace {
@@ -58,9 +57,10 @@ private:
 bool parseWhole(const std::filesystem::path& path, ::onnx::ModelProto& proto) {
   // Each level of subgraphs is three of messages. This leaves the refusal to `LimitChecker`.
   constexpr int deepestMessage = 1000;
-  std::ifstream file(path, std::ios::binary);
-  google::protobuf::io::IstreamInputStream blocks(&file, 1 << 20);
-  google::protobuf::io::CodedInputStream stream(&blocks);
+  // From a stream, a long tensor would be copied each time that its string grew.
+  const MappedFile file(path);
+  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(file.bytes.data()),
+                                                static_cast<int>(file.bytes.size()));
   stream.SetRecursionLimit(deepestMessage);
   return proto.ParseFromCodedStream(&stream) && stream.ConsumedEntireMessage() &&
          proto.has_graph() && proto.opset_import_size() > 0;

@@ -76,11 +76,6 @@ bool hoistIdentities(Model& model) {
   });
 }
 
-bool isUniform(const Array& array) {
-  const std::vector<double> values = array.reals();
-  return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
-}
-
 /// The values from which a resize's scales or region are worked out. They are no weights.
 std::set<std::string> resizeSettings(const Model& model) {
   std::set<std::string> settings;

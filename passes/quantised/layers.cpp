@@ -194,8 +194,10 @@ Value* widenLayer(const Node& node, Rewriter& rewriter) {
 
 bool hasIntegerLayers(const Graph& graph) {
   return std::ranges::any_of(graph.nodes(), [](const Node& node) {
-    return isLayer(node) && isByte(factorOf(throughViews(node.operands[0])).levels->type.dtype) &&
-           factorOf(throughViews(node.operands[1])).levels->constant() != nullptr;
+    const auto levelsOf = [&](size_t i) { return factorOf(throughViews(node.operands[i])).levels; };
+    return isLayer(node) && isByte(levelsOf(0)->type.dtype) &&
+           (isByte(levelsOf(1)->type.dtype) ||
+            (levelsOf(1)->type.dtype == DType::I32 && levelsOf(1)->constant() != nullptr));
   });
 }
 

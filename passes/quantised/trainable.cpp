@@ -43,7 +43,8 @@ private:
   }
 
   Term parameter(const Node& layer, std::string_view role, const Array& value, Rewriter& rewriter) {
-    const std::string name = fmt::format("{}.{}.{}", layer.source, module_.states.size(), role);
+    const std::string name = fmt::format("{}.{}.{}", layer.source.substr(0, layer.source.find('#')),
+                                         module_.states.size(), role);
     module_.states[name] = {{value}, /*trainable=*/true};
     return {rewriter, rewriter.add(op::Read{name, value.type()}, {})};
   }

@@ -54,6 +54,18 @@ def test_values_pass_and_the_rest_is_said_not_to_be_done(check, tmp_path):
     assert process.returncode == 1 and "FAILED: values, dcfen-3-fp32" in process.stdout
 
 
+def test_int8_passes_until_the_padding_is_wrong(tmp_path):
+    options = ["--network=dcfen", "--size=32", "--batch=3", "--precision=int8"]
+    succeed(sys.executable, ROOT / "tools/write_gpu_check.py", tmp_path, *options)
+    command = [sys.executable, tmp_path / "check.py", "build", "values"]
+    succeed(*command, NVCC=EMULATED_NVCC, CUDA_VISIBLE_DEVICES="")
+    source = tmp_path / "sources/dcfen-3-int8/model.cu"
+    assert "Pack<int8_t, 8> columns" in source.read_text()
+    source.write_text(source.read_text().replace("[offset]) : fill", "[offset]) : 0"))
+    result = execute(*command, NVCC=EMULATED_NVCC, CUDA_VISIBLE_DEVICES="")
+    assert "FAILED: values, dcfen-3-int8" in result.stdout
+
+
 def test_gradients_pass_until_an_activation_is_wrong(tmp_path):
     options = ["--network=train_dcfen", "--size=48", "--batch=4"]
     succeed(sys.executable, ROOT / "tools/write_gpu_check.py", tmp_path, *options)

@@ -67,6 +67,14 @@ def test_lit_file_compiles(sources, tmp_path, file, build):
     compile_for_gpu(tmp_path, build[1])
 
 
+@pytest.mark.parametrize(("architecture", "shape"), [(75, "m8n8k16"), (90, "m16n8k32")])
+def test_int8_layers_use_the_tensor_cores(sources, tmp_path, architecture, shape):
+    sources(LIT / "passes/quantised.graft", ("int8", architecture))
+    assert (
+        f"mma.sync.aligned.{shape}.row.col.s32.u8.s8" in compile_for_gpu(tmp_path, architecture)[0]
+    )
+
+
 @pytest.mark.parametrize(("batch", "build"), list(EVERY_FORM) if FULL else USUAL_FORMS, ids=str)
 @pytest.mark.parametrize("name", BUILT_INS)
 def test_built_in_does_not_spill(sources, tmp_path, name, batch, build):

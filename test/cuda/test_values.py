@@ -3,6 +3,7 @@
 import functools
 import re
 
+import layer_graphs
 import numpy as np
 import pytest
 import random_graphs
@@ -46,6 +47,12 @@ def test_lit_file(graft_for, device, precision, architecture, case):
 @on_each_device(*(("fp32", (75, 90)[seed % 2], seed) for seed in SEEDS))
 def test_random_graph(graft_for, tmp_path, device, precision, architecture, case):
     random_graphs.check(graft_for(device), case, tmp_path, *cuda_options(precision, architecture))
+
+
+@on_each_device(*(("int8", (75, 90)[seed % 2], seed) for seed in SEEDS))
+def test_quantised_layers(graft_for, tmp_path, device, precision, architecture, case):
+    options = ["--target=cuda", f"--cuda-arch=sm_{architecture}"]
+    layer_graphs.check(graft_for(device), case, tmp_path, precision, *options)
 
 
 @functools.cache

@@ -31,7 +31,7 @@ LIT_OPTIONS = {
 assert LIT_OPTIONS
 # One for each tensor-core instruction, and one without.
 BUILDS = [("fp32", 87), ("fp16", 75), ("fp16", 90), ("bf16", 90)]
-# Batch statistics belong to training, which is refused in half precision.
+# Batch statistics belong to training, which is refused in fp16, and tested whole in bf16.
 LIT_BUILDS = [
     (file, build)
     for file in LIT_OPTIONS

@@ -19,6 +19,10 @@ MODELS = [
 ]
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 TARGETS = ["x86-64-linux", "aarch64-linux", "cuda"]
+BF16 = {
+    "x86-64-linux-bf16": ["--target=x86-64-linux", "--precision=bf16"],
+    "cuda-bf16": ["--target=cuda", "--cuda-arch=sm_90", "--precision=bf16"],
+}
 
 
 def output_of(*command, cwd):
@@ -37,12 +41,13 @@ def learn(tmp_path_factory):
 
     @functools.cache
     def build(target):
-        graft("compile", *MODELS, "-o", root / target, "--name=net", f"--target={target}")
+        options = BF16.get(target, [f"--target={target}"])
+        graft("compile", *MODELS, "-o", root / target, "--name=net", *options)
         files = ["-I.", PROGRAMS / "learn.c", "libnet.a", "-o", "learn"]
-        if target == "cuda":
+        if target.startswith("cuda"):
             output_of(EMULATED_NVCC, "-Xcompiler", ",".join(STRICT), *files, cwd=root / target)
             return []
-        machine = target.removesuffix("-linux").replace("-", "_")
+        machine = target.partition("-linux")[0].replace("-", "_")
         output_of(
             f"{machine}-linux-gnu-gcc", *STRICT, *files, "-lm", "-lpthread", cwd=root / target
         )
@@ -56,7 +61,7 @@ def learn(tmp_path_factory):
     return run
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [*TARGETS, *BF16])
 def test_student_learns_and_resumes_exactly(learn, target):
     untrained, first, last, trained, resuming = learn(target, "train", target)
     assert float(untrained) < 0.7 and float(trained) > 0.95
@@ -73,6 +78,16 @@ def test_targets_agree_and_share_saved_states(learn, target):
     assert float(learn(target, "resume", origin)[0]) > 0.95
 
 
-def test_half_precision_is_refused(graft, tmp_path):
+@pytest.mark.parametrize("target", BF16)
+def test_bf16_follows_fp32_and_shares_its_states(learn, target):
+    origin = TARGETS[0]
+    theirs, ours = (
+        list(map(float, learn(each, "train", each)[1].split())) for each in (origin, target)
+    )
+    assert ours != theirs and ours == pytest.approx(theirs, rel=2e-2)
+    assert float(learn(target, "resume", origin)[0]) > 0.95
+
+
+def test_fp16_is_refused(graft, tmp_path):
     refusal = graft.refusal("compile", *MODELS, "-o", tmp_path, "--target=cuda", "--precision=fp16")
     assert "fp32" in refusal and "--precision" in refusal

@@ -14,8 +14,14 @@ from torch import Tensor, nn
 from built_ins import BUILT_INS
 from training_steps import Step, distillation, without_dropout
 
-# In the order in which they are taken, so that fp16 is done if time runs out.
-PRECISIONS = {"fp16": torch.float16, "fp32": torch.float32, "bf16": torch.bfloat16}
+# In the order in which they are taken, so that fp16 is done if time runs out. Each has the type
+# that PyTorch is timed in, which has no int8 convolution for a GPU.
+PRECISIONS = {
+    "fp16": torch.float16,
+    "fp32": torch.float32,
+    "int8": torch.float16,
+    "bf16": torch.bfloat16,
+}
 FP32_TOLERANCE = 1e-4
 PICTURE_STEP = 1009
 
@@ -88,9 +94,9 @@ class Folder:
     def pictures(self, count: int) -> Tensor:
         return cut_pictures(torch.load(self.path / "noise.pt"), self.size, count)
 
-    def expected(self, network: str, count: int) -> Tensor:
-        """From PyTorch in fp64."""
-        logits: Tensor = torch.load(self.path / "networks" / f"{network}.logits.pt")
+    def expected(self, network: str, count: int, kind: str = "logits") -> Tensor:
+        """From PyTorch in fp64, or for the kind `int8` from ONNX Runtime on the quantised file."""
+        logits: Tensor = torch.load(self.path / "networks" / f"{network}.{kind}.pt")
         return logits[:count]
 
     def network(self, name: str) -> nn.Module:

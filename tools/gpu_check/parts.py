@@ -39,6 +39,12 @@ def logits_error_and_allowed(
 ) -> tuple[float, float]:
     count = picture_count(case.batch)
     expected, pictures = folder.expected(case.network, count), folder.pictures(count).to(device)
+    if case.precision == "int8":
+        # One flipped level can grow to a good part of what quantising costs.
+        quantised = folder.expected(case.network, count, "int8")
+        return relative_error(values.view(quantised.shape), quantised), relative_error(
+            quantised, expected
+        )
     allowed = tolerance(folder.network(case.network), pictures, expected, case.precision)
     return relative_error(values.view(expected.shape), expected), allowed
 

@@ -7,6 +7,15 @@
 #include "tools/graft/commands.h"
 
 namespace graft {
+namespace {
+
+Module loadRecorded(const ModelOptions& options) {
+  ClassifierModel model = loadClassifier(options, {});
+  model.record();
+  return std::move(model.module);
+}
+
+} // namespace
 
 void execute(const ExportCommand& command) {
   training::refuseFileOfRun(command.output);
@@ -14,11 +23,19 @@ void execute(const ExportCommand& command) {
   if (!model.precision.empty() && !model.isInt8() && model.precision != "fp32")
     fail("export writes fp32 or int8; give --precision {} when compiling", model.precision);
   const bool fixesBatch = parseDims(model.dims).contains("batch");
-  if (!fixesBatch && !isBuiltin(model.source) && training::runOf(model.source))
-    training::exportClassifier(withPrecision(loadClassifier(model, {}).module, model),
-                               command.output);
+  // Quantising folds the layers anyway, so a built-in loses nothing by getting an open batch too.
+  const bool opensBatch =
+      !fixesBatch &&
+      (isBuiltin(model.source) ? model.isInt8() : training::runOf(model.source).has_value());
+  Module module = opensBatch ? withPrecision(loadRecorded(model), model) : loadModel(model);
+  // Training leaves its weights as reals, to be rounded in each call.
+  if (isQuantised(module) && !module.states.empty())
+    for (const char* pass : {"freeze", "fold"})
+      runPass(pass, module);
+  if (opensBatch)
+    training::exportClassifier(module, command.output);
   else
-    exportOnnx(loadModel(model), command.output);
+    exportOnnx(module, command.output);
 }
 
 } // namespace graft

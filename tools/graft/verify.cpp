@@ -148,7 +148,9 @@ private:
   void warnIfConstant(const Results& actual, const Results& onOtherInputs) const {
     const bool hasInputs =
         std::ranges::any_of(calls_, [](const Call& call) { return !call.inputs.empty(); });
-    if (hasInputs && !findMismatch(onOtherInputs, actual, tolerance_))
+    if (hasInputs &&
+        !findMismatch(onOtherInputs, actual,
+                      command_.tolerance.value_or(defaultTolerance(options_.precision))))
       report("warning", "the outputs do not depend on the input, so this comparison shows little; "
                         "untrained weights often cause that");
   }
