@@ -2,7 +2,7 @@ BIN := .deps/venv/bin
 # Where tools/bootstrap puts nvcc, if the machine has none.
 CUDA_BIN := $(CURDIR)/.deps/cuda/nvidia/cu13/bin
 
-.PHONY: all configure demo test test-dependencies lint bench
+.PHONY: all configure demo test test-dependencies lint bench bench-peers
 .NOTPARALLEL:
 
 all: configure
@@ -30,3 +30,7 @@ lint: test-dependencies all
 
 bench: test-dependencies all
 	$(BIN)/python tools/benchmark.py
+
+bench-peers: all
+	tools/bootstrap peers
+	$(BIN)/python tools/benchmark_peers.py build/peers

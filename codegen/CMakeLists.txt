@@ -51,6 +51,7 @@ graft_library(
   plan/streams.cpp
   plan/tiling.cpp
   plan/vector_form.cpp
+  plan/winograd.cpp
   plan/words.cpp
   stages/affine.cpp
   stages/expand.cpp

@@ -18,7 +18,7 @@ import numpy as np
 
 import engines
 import quantising
-from engines import Engine, Library
+from engines import Engine, compile_library
 from measuring import Row, graft, markdown, positive, processor_name, time_calls
 
 TOLERANCE = 1e-4
@@ -82,7 +82,7 @@ def dims_of(options: argparse.Namespace) -> dict[str, int]:
 
 
 def measure_peers(model: Path, folder: Path, options: argparse.Namespace) -> Row:
-    library = Library(model, folder, compile_options(options))
+    library = compile_library(model, folder, compile_options(options))
     inputs, threads = library.random_inputs(), options.threads
     peers = {
         "ONNX Runtime": engines.onnxruntime_engine(
@@ -101,7 +101,7 @@ def measure_peers(model: Path, folder: Path, options: argparse.Namespace) -> Row
 
 def measure_precision(model: Path, folder: Path, options: argparse.Namespace) -> Row:
     """In int8 all take one file from ONNX Runtime's quantiser. In bf16 only OpenVINO is a peer."""
-    plain = Library(model, folder / "fp32", compile_options(options))
+    plain = compile_library(model, folder / "fp32", compile_options(options))
     inputs, threads, file = plain.random_inputs(), options.threads, model
     peers = {}
     if options.precision == "int8":
@@ -116,7 +116,7 @@ def measure_precision(model: Path, folder: Path, options: argparse.Namespace) ->
         peers[f"OpenVINO, {hint}"] = engines.openvino_engine(
             file, inputs, plain.new_outputs(), threads, hint
         )
-    narrow = Library(
+    narrow = compile_library(
         file, folder / "narrow", [*compile_options(options), f"--precision={options.precision}"]
     )
     with narrow.engine(inputs, threads) as own, plain.engine(inputs, threads) as wide:
@@ -143,7 +143,7 @@ def measure_fusions(model: Path, folder: Path, options: argparse.Namespace) -> R
     switches = {name: [f"--no-fuse={name}"] for name in fusions}
     switches["all"] = []
     libraries = {
-        name: Library(model, folder / name, compile_options(options) + switch)
+        name: compile_library(model, folder / name, compile_options(options) + switch)
         for name, switch in switches.items()
     }
     inputs = libraries["all"].random_inputs()
@@ -161,7 +161,9 @@ def measure_fusions(model: Path, folder: Path, options: argparse.Namespace) -> R
 
 def measure_footprint(model: Path, folder: Path, options: argparse.Namespace) -> Row:
     start = time.perf_counter()
-    library = Library(model, folder / "library", compile_options(options), cache=folder / "cache")
+    library = compile_library(
+        model, folder / "library", compile_options(options), cache=folder / "cache"
+    )
     seconds = time.perf_counter() - start
     weights = engines.weight_bytes(model)
     return {
@@ -231,7 +233,7 @@ def main() -> None:
     means = {column: statistics.geometric_mean(row[column] for row in rows) for column in ratios}
     setting = {"processor": processor_name(), "target": options.target, "threads": options.threads}
     if options.measure in (measure_peers, measure_precision):
-        setting |= engines.PEER_VERSIONS
+        setting |= engines.peer_versions()
     if options.json:
         print(json.dumps({**setting, "rows": rows, "geometric_mean": means}, indent=2))
     else:

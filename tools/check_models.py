@@ -18,7 +18,7 @@ import onnx
 import torch
 
 import networks
-from engines import Library, onnxruntime_engine
+from engines import Library, compile_library, onnxruntime_engine
 from manifests import Arrays
 from measuring import Row, markdown
 from papers import baselines
@@ -133,7 +133,7 @@ def check(model: Model, folder: Path, failures: list[str]) -> Row:
     row["Attentions fused"] = ""
     with tempfile.TemporaryDirectory() as compiled:
         try:
-            library = Library(file, Path(compiled), model.options)
+            library = compile_library(file, Path(compiled), model.options)
         except SystemExit as refusal:
             failures.append(f"{label}: {refusal}")
             return row

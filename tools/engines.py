@@ -1,4 +1,7 @@
-"""Graft's libraries and their peers, each set up so that one call costs as little as it can."""
+"""Graft's libraries and their peers, each set up so that one call costs as little as it can.
+
+Each peer is loaded only when it is asked for.
+"""
 
 import ctypes
 import json
@@ -8,10 +11,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-import onnx
 
 from manifests import Arrays, zeros_for
 from measuring import graft
@@ -19,13 +22,10 @@ from measuring import graft
 # Both peers report their use to their makers unless stopped before they load.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-import onnxruntime  # noqa: E402
-import openvino  # noqa: E402
 
-PEER_VERSIONS = {
-    "ONNX Runtime": onnxruntime.__version__,
-    "OpenVINO": openvino.get_version().split("-")[0],
-}
+
+def peer_versions() -> dict[str, str]:
+    return {"ONNX Runtime": version("onnxruntime"), "OpenVINO": version("openvino")}
 
 
 @dataclass
@@ -37,17 +37,16 @@ class Engine:
 
 def weight_bytes(model: Path) -> int:
     """As the ONNX file holds them, before any padding that a library adds."""
+    import onnx
+
     tensors = onnx.load(model).graph.initializer
     return sum(onnx.numpy_helper.to_array(tensor).nbytes for tensor in tensors)
 
 
 class Library:
-    """A model, compiled into `folder`."""
+    """What `graft compile --name model` wrote into `folder`."""
 
-    def __init__(
-        self, model: Path, folder: Path, options: Sequence[str], cache: Path | None = None
-    ) -> None:
-        graft("compile", model, "-o", folder, "--name", "model", *options, cache=cache)
+    def __init__(self, folder: Path) -> None:
         self.path = folder / "libmodel.so"
         self.manifest = json.loads((folder / "model.json").read_text())
 
@@ -80,9 +79,18 @@ class Library:
             library.model_destroy(context)
 
 
+def compile_library(
+    model: Path, folder: Path, options: Sequence[str], cache: Path | None = None
+) -> Library:
+    graft("compile", model, "-o", folder, "--name", "model", *options, cache=cache)
+    return Library(folder)
+
+
 def onnxruntime_engine(
     model: Path, inputs: Arrays, outputs: Arrays, threads: int, dims: dict[str, int]
 ) -> Engine:
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = threads
@@ -101,6 +109,8 @@ def onnxruntime_engine(
 def openvino_engine(
     model: Path, inputs: Arrays, outputs: Arrays, threads: int, precision: str = "f32"
 ) -> Engine:
+    import openvino
+
     core = openvino.Core()
     network = core.read_model(model)
     network.reshape({name: list(array.shape) for name, array in inputs.items()})

@@ -30,10 +30,10 @@ def graft(*arguments: object, cache: Path | None = None) -> str:
     return result.stdout
 
 
-def time_calls(call: Callable[[], object], seconds: float) -> list[float]:
+def time_calls(call: Callable[[], object], seconds: float, fewest: int = 3) -> list[float]:
     times: list[float] = []
     deadline = time.perf_counter() + seconds
-    while len(times) < 3 or time.perf_counter() < deadline:
+    while len(times) < fewest or time.perf_counter() < deadline:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)

@@ -3,6 +3,7 @@
 #include "codegen/link/image.h"
 #include "codegen/plan/packing.h"
 #include "codegen/plan/remembered_nests.h"
+#include "codegen/plan/winograd.h"
 
 namespace graft {
 namespace {
@@ -136,6 +137,7 @@ Box boxOf(const Stage& stage, size_t number, const std::vector<TiledDimension>& 
 }
 
 Plan planKernel(Program program, const Target& target, const ObjectCache& cache) {
+  useWinograd(program, target.variants.front().lanes());
   const std::vector<VectorForm> forms = vectoriseAndPack(program, target.variants.front());
   Plan plan;
   const std::vector<NestChoice> choices = recallOrChooseNests(program, forms, target, cache);

@@ -17,6 +17,14 @@ int64_t pointsRead(const Stage& stage, const Access& load) {
   return points;
 }
 
+/// Packing ignores guards, and behind a view an index need not look like the guard that bounds it.
+bool staysInside(const Buffer& buffer, const Stage& stage, const Access& load) {
+  Affine address;
+  for (size_t d = 0; d < load.index.size(); ++d)
+    address += load.index[d] * buffer.dimensions[d].stride;
+  return stage.guards.empty() || stage.rangeOf(address).within(buffer.elements);
+}
+
 /// A few partial sums to a result need one factor to be packed for them, and the other to be shared
 /// by all the results and contiguous along the reduction.
 bool canSplit(const Program& program, const Stage& stage, const VectorForm& form) {
@@ -125,7 +133,8 @@ bool isPackable(const Program& program, const Stage& stage, const Access& load) 
     return std::ranges::find(stage.guards, index, &Guard::index) != stage.guards.end();
   };
   return !buffer.packed && !dimensionInWords(buffer) &&
-         pointsRead(stage, load) <= buffer.elements && std::ranges::none_of(load.index, isWindow);
+         pointsRead(stage, load) <= buffer.elements && std::ranges::none_of(load.index, isWindow) &&
+         staysInside(buffer, stage, load);
 }
 
 bool isPacked(const Program& program, const Stage& stage, const Access& load,

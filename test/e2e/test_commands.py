@@ -1,6 +1,8 @@
 """`graft bench`, `opt`, `export` and the help."""
 
 import json
+import re
+import subprocess
 
 import pytest
 from harness import assert_close, random_array, run_onnxruntime
@@ -26,6 +28,23 @@ def test_bench_prints_json(graft, compiled_scaler):
     result = json.loads(printed)
     assert (result["name"], result["threads"], result["runs"]) == ("scaler", 2, 5)
     assert result["min_ms"] <= result["median_ms"] <= result["p99_ms"]
+
+
+def test_bench_writes_a_program_for_a_board(graft, text_model, tmp_path):
+    arguments = ["bench", text_model(LAYERS), "--target=aarch64-linux", "--seconds=0"]
+    graft(*arguments, cwd=tmp_path)
+    (program,) = tmp_path.glob("*_bench")
+
+    def run(*words):
+        return subprocess.run(
+            ["qemu-aarch64", program, *words], capture_output=True, text=True, check=False
+        )
+
+    times = re.search(r"median (\S+) ms, minimum (\S+) ms, p99 (\S+) ms \(5 runs", run().stdout)
+    assert 0 < float(times[2]) <= float(times[1]) <= float(times[3])
+    assert run("2", "0").stdout.endswith("2 threads)\n")
+    assert "[THREADS [SECONDS]]" in run("--help").stderr
+    assert "--profile" in graft.refusal(*arguments, "--profile")
 
 
 def test_profile_accounts_for_each_kernel(graft, text_model):

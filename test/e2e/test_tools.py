@@ -35,6 +35,15 @@ def test_benchmark_prints_a_table(tool, exported, mode, column):
     assert f"| {column} |" in table and "| dcfen |" in table
 
 
+def test_full_benchmark_checks_and_times_each_peer(tool, tmp_path):
+    peers = ["--peer=ONNX Runtime", "--peer=OpenVINO"]
+    table = tool("benchmark_peers.py", tmp_path, "dcfen", *peers, "--seconds=0", "--rounds=1")
+    (row,) = json.loads((tmp_path / "results.json").read_text())["named"]
+    assert all(engine["error"] < 1e-4 for engine in row["engines"].values())
+    own, *others = (engine["median_ms"] for engine in row["engines"].values())
+    assert len(others) == 2 and f"| {min(others) / own:.2f} |" in table
+
+
 def test_training_benchmark_compares_with_pytorch(tool):
     tiny = ["--size=32", "--batch=2", "--threads=1", "--seconds=0", "--rounds=1"]
     printed = tool("benchmark_training.py", "--cases=dcfen", "--modes=eager", *tiny, "--json")

@@ -12,6 +12,7 @@ add_executable(
   graft
   batches.cpp
   bench.cpp
+  bench_program.cpp
   calibration.cpp
   classifier_model.cpp
   compile.cpp

@@ -1,6 +1,7 @@
 #include "runtime/error.h"
 #include "runtime/loader.h"
 #include "tools/graft/batches.h"
+#include "tools/graft/bench_program.h"
 #include "tools/graft/commands.h"
 #include "tools/graft/inputs.h"
 #include "tools/graft/peak.h"
@@ -225,7 +226,12 @@ Json timeOtherSizes(const LoadedLibrary& library, BenchCommand command) {
 
 void execute(const BenchCommand& given) {
   const TemporaryFolder scratch;
-  const LoadedLibrary library(libraryFolder(given.model, scratch, compile));
+  const std::filesystem::path folder = libraryFolder(given.model, scratch, compile);
+  const Manifest manifest = loadManifest(folder);
+  if (!given.output.empty() ||
+      (manifest.architecture != Manifest::cuda && !isForThisProcessor(manifest)))
+    return writeBenchProgram(manifest, folder, given);
+  const LoadedLibrary library(folder);
   const BenchCommand command = withCountChecked(given, library.manifest());
   Benchmark benchmark(library, command);
   Json result = benchmark.latency();

@@ -36,6 +36,7 @@ struct BenchCommand {
   double seconds = 1;
   bool profile = false;
   bool json = false;
+  std::filesystem::path output; ///< For a program that times the library elsewhere.
 };
 
 struct OptCommand {

@@ -98,27 +98,36 @@ std::string generateMain(const Manifest& manifest) {
                      fmt::arg("helpers", isCuda ? helpers : ""));
 }
 
+std::string buildingFor(const Manifest& manifest) {
+  return fmt::format("building a program to run the {} library", manifest.target);
+}
+
 /// Makes `driver` in the folder `build`.
 void buildProgram(const Manifest& manifest, const fs::path& folder, const fs::path& build) {
   writeBytes(build / "driver.h", driverHeaderText);
   writeBytes(build / "driver.c", driverSourceText);
   writeBytes(build / "library.h", readBytes(folder / (manifest.name + ".h")));
   writeBytes(build / "main.c", generateMain(manifest));
-  const std::string subject =
-      fmt::format("building a program to run the {} library", manifest.target);
   if (manifest.architecture == Manifest::cuda)
-    runNvcc(subject, folder, manifest.variants.at(0),
+    runNvcc(buildingFor(manifest), folder, manifest.variants.at(0),
             {manifest.name + ".cu", build / "main.c", build / "driver.c", "-o", build / "driver"});
   else
-    runProgram(subject,
-               {manifest.architecture + "-linux-gnu-gcc", "-static", "-o", build / "driver",
-                build / "main.c", build / "driver.c",
-                fs::absolute(folder / fmt::format("lib{}.a", manifest.name)), "-lm", "-lpthread"},
-               "install that cross compiler and its C library (for ARM, the packages "
-               "gcc-aarch64-linux-gnu and libc6-dev-arm64-cross)");
+    linkStatically(manifest, folder, {build / "main.c", build / "driver.c"}, build / "driver");
 }
 
 } // namespace
+
+void linkStatically(const Manifest& manifest, const fs::path& folder,
+                    const std::vector<fs::path>& sources, const fs::path& program) {
+  std::vector<std::string> command{manifest.architecture + "-linux-gnu-gcc", "-static", "-o",
+                                   program};
+  command.insert(command.end(), sources.begin(), sources.end());
+  command.insert(command.end(), {fs::absolute(folder / fmt::format("lib{}.a", manifest.name)),
+                                 "-lm", "-lpthread"});
+  runProgram(buildingFor(manifest), command,
+             "install that cross compiler and its C library (for ARM, the packages "
+             "gcc-aarch64-linux-gnu and libc6-dev-arm64-cross)");
+}
 
 void driveInProgram(const Manifest& manifest, const fs::path& folder, const std::string& emulator,
                     const fs::path& requests, const fs::path& replies) {

@@ -81,6 +81,7 @@ void define(CLI::App& app, BenchCommand& command) {
       addCommand(app, command, "bench", "Time a model, or a folder that compile wrote",
                  "  graft bench out --threads 2\n"
                  "  graft bench mobilenet_v3_small --profile\n"
+                 "  graft bench model.onnx --target aarch64-linux -o model_bench\n"
                  "  graft bench dcfen --mode training --batch 32 --threads 2");
   parser.add_option("--seconds", command.seconds, "How long to measure for")
       ->check(between(0, 3600))
@@ -89,6 +90,11 @@ void define(CLI::App& app, BenchCommand& command) {
       ->check(between(1, 1e6))
       ->type_name("N");
   parser.add_flag("--profile", command.profile, "Time each kernel too");
+  parser
+      .add_option(
+          "-o,--output", command.output,
+          "Write a program that times it on a board (default for another processor: NAME_bench)")
+      ->type_name("FILE");
   parser.add_flag("--json", command.json, "Print JSON");
   addLibraryOptions(parser, command.entry, command.threads);
   addCompileOptions(parser, command.model);
