@@ -319,6 +319,9 @@ private:
       // For ARM, LLVM loads a window's vectors early and in pairs, and would spill the sums.
       if (variant_.has(GraftNeon) && taps > 1 && !tile.sharesFactors)
         operands = std::max(operands, variant_.registers / 2 + taps - 1);
+    } else if (variant_.has(GraftNeon) && operationCount(stage_.term) > 2) {
+      // It interleaves the terms of all the sums too, when those take several steps.
+      operands = 2 * taps * accumulators(counts) + std::ssize(stage_.term) / 3;
     }
     return words * (accumulators(counts) + operands);
   }

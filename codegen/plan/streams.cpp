@@ -15,17 +15,25 @@ std::vector<Stream> streamsOf(const Buffer& buffer, const Stage& stage, size_t n
     stream.strides.push_back(span.step * strideAlong(buffer, access, span.axis));
     isTiled[span.axis] = true;
   }
-  const Span& inner = tiling.back().spans[number];
+  // Runs lie along the tiled axis that is closest in memory, which need not advance first.
+  const auto level = std::ranges::min_element(tiling, {}, [&](const TiledDimension& dimension) {
+    const int64_t stride = strideAlong(buffer, access, dimension.spans[number].axis);
+    return stride > 0 ? stride : maxElements;
+  });
+  const Span& inner = level->spans[number];
   const int64_t rowStride = strideAlong(buffer, access, inner.axis);
-  stream.length = stream.strides.back();
-  stream.first = stream.length + inner.ahead * rowStride;
+  if (stream.strides.back() <= 0 ||
+      (&*level != &tiling.back() && tiling.back().spans[number].step > 1))
+    return {};
+  stream.length = inner.step * rowStride;
+  stream.first = stream.strides.back() + inner.ahead * rowStride;
   constexpr int64_t mostPlanes = 4;
   std::vector<Stream> streams{stream};
   for (size_t axis = 0; axis < stage.axes.size(); ++axis) {
     const int64_t stride = strideAlong(buffer, access, axis), extent = stage.axes[axis].extent;
     const bool isPlane =
         !isTiled[axis] && std::abs(stride) >= rowStride * stage.axes[inner.axis].extent;
-    if (rowStride <= 0 || (isTiled[axis] && stride < rowStride) ||
+    if ((isTiled[axis] && stride < rowStride) ||
         (isPlane && (streams.size() > 1 || extent > mostPlanes)))
       return {};
     for (int64_t plane = 1; isPlane && plane < extent; ++plane)
@@ -44,9 +52,12 @@ std::vector<Stream> findStreams(const Program& program, std::span<const Stage> s
   for (size_t number = 0; number < stages.size() && !tiling.empty(); ++number)
     for (const Access* access : stages[number].accesses()) {
       const Buffer& buffer = program.buffers[access->buffer];
+      // No earlier layer leaves a constant in the cache.
+      const int64_t smallest =
+          buffer.place == Buffer::Place::Constant ? cacheBytes / 16 : cacheBytes;
       if (buffer.place == Buffer::Place::Scratch || inScratch.contains(access->buffer) ||
           access->lookup || buffer.packed || dimensionInWords(buffer) ||
-          buffer.bytes() < cacheBytes ||
+          buffer.bytes() < smallest ||
           std::ranges::count(streams, access->buffer, &Stream::buffer) > 0)
         continue;
       for (const Stream& stream : streamsOf(buffer, stages[number], number, *access, tiling)) {

@@ -6,8 +6,9 @@
 
 namespace graft {
 
-/// A buffer too large for the cache, which a nest's tiles read or write one run after another.
-/// Each tile fetches the next one's run while it computes, so memory and arithmetic overlap.
+/// A constant, or a buffer too large for the cache, which a nest's tiles read or write one run
+/// after another. Each tile fetches the next one's run while it computes, so memory and arithmetic
+/// overlap.
 struct Stream {
   size_t buffer;
   Ints strides;   ///< How far a run moves with each level's tile number.

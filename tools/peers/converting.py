@@ -85,6 +85,7 @@ def convert(case: Case, engines: list[str], folder: Path) -> dict[str, float | s
         return done
     folder.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
+    torch.backends.mha.set_fastpath_enabled(False)  # No exporter knows its op.
     build = networks.calibrated if case.network in networks.NETWORKS else check_models.baseline
     network = build(case.network).eval()
     picture = torch.randn(case.batch, 3, case.size, case.size)
@@ -92,7 +93,11 @@ def convert(case: Case, engines: list[str], folder: Path) -> dict[str, float | s
         warnings.simplefilter("ignore")  # Of deprecation, and of shapes traced as constants.
         if not record.exists():
             np.savez(folder / "values.npz", image=picture, logits=network(picture))
-            networks.export(network, folder / "model.onnx", tuple(picture.shape), "torchscript")
+            export = partial(networks.export, network, folder / "model.onnx", tuple(picture.shape))
+            try:
+                export("torchscript")
+            except torch.onnx.errors.OnnxExporterError:  # The slower exporter takes more models.
+                export("dynamo")
         for engine in missing:
             start = time.perf_counter()
             try:
