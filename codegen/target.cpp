@@ -66,10 +66,6 @@ Target host(const std::set<DType>& factors) {
 
 } // namespace
 
-std::string_view elfMachineName(Architecture architecture) {
-  return architecture == Architecture::X86_64 ? "x86_64" : "aarch64";
-}
-
 Gpu parseGpu(std::string_view name) {
   // Each row is a typical device: T4, A100, A10, Jetson Orin NX, L4 and H100.
   constexpr auto gpus = std::to_array<Gpu>({{75, 40, 1024, 64 * kibibyte, 200, 64, 512},

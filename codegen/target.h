@@ -13,7 +13,9 @@ namespace graft {
 enum class Architecture : uint8_t { X86_64, AArch64, Cuda };
 
 /// As triples and `uname -m` spell it.
-std::string_view elfMachineName(Architecture architecture);
+constexpr std::string_view elfMachineName(Architecture architecture) {
+  return architecture == Architecture::X86_64 ? "x86_64" : "aarch64";
+}
 
 /// A sum of `GraftFeature`s.
 using Features = size_t;

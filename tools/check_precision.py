@@ -32,7 +32,7 @@ def save_inputs(library: Path, pictures: list[Path], file: Path) -> None:
     manifest = json.loads((library / "model.json").read_text())
     form = manifest["classifier"]["preprocessing"]
     size = form["width"], form["height"]
-    pixels = np.stack([Image.open(picture).convert("RGB").resize(size) for picture in pictures])
+    pixels = np.array([Image.open(picture).convert("RGB").resize(size) for picture in pictures])
     np.save(file, ((pixels / 255 - form["mean"]) / form["deviation"]).transpose(0, 3, 1, 2))
 
 

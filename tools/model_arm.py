@@ -83,7 +83,7 @@ def cycles_of(blocks: list[Block], processor: str) -> list[float]:
 
 def trace(model: str, folder: Path) -> list[Block]:
     graft("compile", model, "--target=aarch64-linux", "--name=model", "-o", folder / "library")
-    inputs = []
+    inputs: list[str] = []
     for tensor in json.loads((folder / "library/model.json").read_text())["entries"][0]["inputs"]:
         file = folder / f"{len(inputs)}.npy"
         np.save(file, np.zeros(tensor["shape"], np.float32))

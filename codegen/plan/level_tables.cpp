@@ -20,7 +20,7 @@ std::optional<LevelTable> levelsAt(const Expression& expression, size_t number) 
     return std::nullopt;
   const Operation& raised = expression[expression[number].operands[0]];
   const std::optional<double> lowest = boundOf(raised, ScalarOp::Max);
-  if (!lowest || *highest - *lowest != UINT8_MAX || !(*lowest <= 0 && *highest >= 0) ||
+  if (!lowest || *highest - *lowest != UINT8_MAX || *lowest > 0 || *highest < 0 ||
       *lowest != static_cast<int>(*lowest) ||
       !applies(expression[raised.operands[0]], ScalarOp::Round))
     return std::nullopt;

@@ -46,8 +46,8 @@ Value* exposeScale(const Node& node, Rewriter& rewriter) {
 /// (x * a) * y -> (x * y) * a;  sum(x * a) -> sum(x) * a;  view(x * a) -> view(x) * a
 Value* sinkScale(const Node& node, Rewriter& rewriter) {
   const bool multiplies = node.is(Mul) && node.operands[1]->constant() == nullptr;
-  if (!multiplies && !node.is<op::Reshape, op::Transpose, op::Slice>() &&
-      !(node.is<op::Reduce, op::WindowReduce>() && node.combiner() == op::Combiner::Sum))
+  const bool sums = node.is<op::Reduce, op::WindowReduce>() && node.combiner() == op::Combiner::Sum;
+  if (!multiplies && !sums && !node.is<op::Reshape, op::Transpose, op::Slice>())
     return nullptr;
   Values operands = node.operands;
   const auto scaled = std::ranges::find_if(operands, isScaledByNumber);

@@ -9,6 +9,8 @@ import pytest
 from harness import ROOT
 from PIL import ExifTags, Image
 
+import model_arm
+
 
 @pytest.fixture
 def tool(graft):
@@ -42,6 +44,18 @@ def test_full_benchmark_checks_and_times_each_peer(tool, tmp_path):
     assert all(engine["error"] < 1e-4 for engine in row["engines"].values())
     own, *others = (engine["median_ms"] for engine in row["engines"].values())
     assert len(others) == 2 and f"| {min(others) / own:.2f} |" in table
+
+
+def test_arm_model_counts_every_multiply_add(text_model, tmp_path):
+    product = """entry "run" {
+        %x = input {name = "x"} : f32[30,64]
+        %w = constant random(1, -1, 1) : f32[64,48]
+        %y = matmul(%x, %w)
+        output(%y) {name = "y"} }"""
+    blocks = model_arm.trace(text_model(product), tmp_path)
+    assert sum(block.runs * block.multiply_adds for block in blocks) == 30 * 64 * 48 // 4
+    row = model_arm.measure("product", blocks)
+    assert 0.9 < row["A72, hot loops"] <= 1 and 0.9 < row["A76, hot loops"] <= 1
 
 
 def test_training_benchmark_compares_with_pytorch(tool):

@@ -108,8 +108,8 @@ class Kind:
 
 KINDS = {
     "Graft": Kind(graft, "ctypes", ("graft/libmodel.so",)),
-    "ONNX Runtime": Kind(onnxruntime, "onnxruntime", ("model.onnx",)),
-    "OpenVINO": Kind(openvino, "openvino", ("model.onnx",)),
+    "ONNX Runtime": Kind(onnxruntime, "onnxruntime", ("model.onnx*",)),
+    "OpenVINO": Kind(openvino, "openvino", ("model.onnx*",)),
     "ncnn": Kind(ncnn, "ncnn", ("model.ncnn.param", "model.ncnn.bin")),
     "XNNPACK": Kind(xnnpack, "executorch.extension.pybindings.portable_lib", ("model.pte",)),
     "IREE": Kind(iree, "iree.runtime", ("host.vmfb",)),

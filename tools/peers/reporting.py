@@ -73,7 +73,7 @@ def footprints(rows: list[Row]) -> str:
 def draw(suites: dict[str, list[Row]], file: Path) -> None:
     """One dot for each network, in a row for each suite."""
     pyplot = import_module("matplotlib.pyplot")
-    pyplot.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "graft"}
+    pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "graft"})
     figure, axes = pyplot.subplots(figsize=(7.5, 0.9 + 0.45 * len(suites)), layout="constrained")
     for place, rows in enumerate(suites.values()):
         speeds = [lead(figures(row, "median_ms")) for row in rows]

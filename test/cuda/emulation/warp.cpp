@@ -34,7 +34,7 @@ auto unpack(uint32_t word) {
   const auto elements = __builtin_bit_cast(std::array<Element, 4 / sizeof(Element)>, word);
   std::array<Sum, 4 / sizeof(Element)> values;
   for (size_t i = 0; i < values.size(); ++i)
-    values[i] = static_cast<Sum>(elements[i]);
+    values[i] = static_cast<Sum>(elements[i]); // NOLINT(bugprone-signed-char-misuse): a number
   return values;
 }
 
@@ -88,7 +88,7 @@ std::string spelling(const Instruction& instruction) {
                     name = "mma.sync.aligned." + shape + ".row.col." + instruction.types;
   const bool deep = instruction.words == 2;
   const std::string code =
-      shape.rfind("m8", 0) == 0
+      shape.starts_with("m8")
           ? name + "{%0,%1},{%4},{%6},{%0,%1};" + name + "{%2,%3},{%5},{%6},{%2,%3};"
           : name + "{%0,%1,%2,%3}," + (deep ? "{%4,%5,%6,%7},{%8,%9}" : "{%4,%5},{%6}") +
                 ",{%0,%1,%2,%3};";
