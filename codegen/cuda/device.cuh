@@ -49,10 +49,12 @@ using Words =
 template <int N, typename T>
 GRAFT_DEVICE Pack<T, N> loadPack(const T* buffer, int offset, bool inside = true, int fill = 0) {
   using Raw = Words<sizeof(T) * N>;
-  Raw raw;
+  Raw raw = {};
+  if constexpr (sizeof(T) == 1) {
 #pragma unroll
-  for (auto& word : raw.at)
-    word = uint8_t(fill) * 0x01010101U;
+    for (auto& word : raw.at)
+      word = uint8_t(fill) * 0x01010101U;
+  }
   if (inside)
     raw = *reinterpret_cast<const Raw*>(buffer + offset);
   Pack<T, N> pack;
