@@ -207,14 +207,24 @@ private:
                   inputs = extentOf(conv_.input);
     std::vector<double> values(points * points * outputs * inputs);
     const auto strideOf = [&](size_t d) { return source.dimensions[d].stride; };
-    auto next = values.begin();
-    for (int64_t point = 0; point < points * points; ++point)
-      for (int64_t output = 0; output < outputs; ++output)
-        for (int64_t input = 0; input < inputs; ++input, ++next)
-          for (int64_t tap = 0; tap < taps * taps; ++tap)
-            *next += g[point / points * taps + tap / taps] * g[point % points * taps + tap % taps] *
-                     w[output * strideOf(0) + input * strideOf(1) + tap / taps * strideOf(2) +
-                       tap % taps * strideOf(3)];
+    const auto transformed = [&](int64_t point, const double* first, int64_t stride) {
+      return g[point * taps] * first[0] + g[point * taps + 1] * first[stride] +
+             g[point * taps + 2] * first[2 * stride];
+    };
+    // A row of filters at a time, along one side and then the other.
+    std::vector<double> half(taps * inputs);
+    for (int64_t output = 0; output < outputs; ++output)
+      for (int64_t down = 0; down < points; ++down) {
+        for (int64_t column = 0; column < taps; ++column)
+          for (int64_t input = 0; input < inputs; ++input)
+            half[column * inputs + input] = transformed(
+                down, &w[output * strideOf(0) + input * strideOf(1) + column * strideOf(3)],
+                strideOf(2));
+        for (int64_t across = 0; across < points; ++across)
+          for (int64_t input = 0; input < inputs; ++input)
+            values[((down * points + across) * outputs + output) * inputs + input] =
+                transformed(across, &half[input], inputs);
+      }
     const size_t number = constant({points, points, outputs, inputs}, values);
     program_.buffers[number].packings = source.packings;
     return number;
