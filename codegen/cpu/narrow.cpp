@@ -33,7 +33,7 @@ Lanes addHalves(const Lanes& sums, const Lanes& a, const Lanes& b, DType type) {
 
 Lanes addBytesOnX86(Lanes sums, const Lanes& a, const Lanes& b, DType type) {
   const Variant& variant = sums.builder->variant();
-  if (type == U8 && (variant.has(GraftAvx512Vnni) || variant.has(GraftAvxVnni)))
+  if (type == U8 && variant.hasDotProduct(type))
     return call(fmt::format("llvm.x86.avx512.vpdpbusd.{}", 8 * variant.vectorBytes), I32,
                 sums.count(), {sums, a, b});
   // `vpmaddubsw` would saturate, so the even bytes and the odd ones are widened in turn.

@@ -92,8 +92,7 @@ private:
       for (const Access* access : stageAt(number).accesses())
         if (const Buffer& touched = program_.buffers[access->buffer];
             (!touched.packed || access == &stageAt(number).target) &&
-            std::ranges::count(axesInWords(touched, *access), span.axis, &Affine::Term::variable) >
-                0)
+            movesInWords(touched, *access, span.axis))
           return false;
     }
     return true;

@@ -93,11 +93,6 @@ private:
     return axis ? strideAlong(program_.buffers[access.buffer], access, *axis) : 0;
   }
 
-  bool movesInWords(const Access& access, size_t axis) const {
-    return std::ranges::count(axesInWords(program_.buffers[access.buffer], access), axis,
-                              &Affine::Term::variable) > 0;
-  }
-
   /// For one vector of products.
   double productInstructions() const {
     if (form_.inWord == 1)
@@ -114,8 +109,8 @@ private:
   /// From one lane to the next. Positions that differ between the lanes are as bad as any stride.
   int64_t laneStride(const Expression& expression, const Access& access,
                      std::optional<size_t> axis) const {
-    const bool scatters =
-        axis && (lookupVaries(expression, access, *axis) || movesInWords(access, *axis));
+    const bool scatters = axis && (lookupVaries(expression, access, *axis) ||
+                                   movesInWords(program_.buffers[access.buffer], access, *axis));
     return scatters ? maxElements : stride(access, axis);
   }
 

@@ -19,10 +19,12 @@ int64_t pointsRead(const Stage& stage, const Access& load) {
 
 /// Packing ignores guards, and behind a view an index need not look like the guard that bounds it.
 bool staysInside(const Buffer& buffer, const Stage& stage, const Access& load) {
+  if (stage.guards.empty())
+    return true;
   Affine address;
   for (size_t d = 0; d < load.index.size(); ++d)
     address += load.index[d] * buffer.dimensions[d].stride;
-  return stage.guards.empty() || stage.rangeOf(address).within(buffer.elements);
+  return stage.rangeOf(address).within(buffer.elements);
 }
 
 /// A few partial sums to a result need one factor to be packed for them, and the other to be shared

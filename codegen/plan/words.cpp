@@ -143,6 +143,10 @@ std::vector<Affine::Term> axesInWords(const Buffer& buffer, const Access& access
   return row ? access.index[*row].terms() : std::vector<Affine::Term>{};
 }
 
+bool movesInWords(const Buffer& buffer, const Access& access, size_t axis) {
+  return std::ranges::count(axesInWords(buffer, access), axis, &Affine::Term::variable) > 0;
+}
+
 bool suitsHalves(const Program& program, const Stage& stage, DType precision,
                  const Variant& variant) {
   if (!stage.isContraction() || stage.term[2].dtype != DType::F32 || stage.term[0].access.lookup ||

@@ -15,6 +15,7 @@ int64_t termsInWord(const Stage& stage);
 std::optional<size_t> dimensionInWords(const Buffer& buffer);
 /// The axes that move an access along that dimension.
 std::vector<Affine::Term> axesInWords(const Buffer& buffer, const Access& access);
+bool movesInWords(const Buffer& buffer, const Access& access, size_t axis);
 
 /// Whether a processor gains by multiplying this stage's single-precision factors in `precision`.
 bool suitsHalves(const Program& program, const Stage& stage, DType precision,
