@@ -20,3 +20,8 @@ find_library(CSV_LIBRARY csv REQUIRED)
 find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
 find_package(LLVM REQUIRED CONFIG)
 find_package(LLD REQUIRED CONFIG)
+
+set(Python_EXECUTABLE "${GRAFT_PYTHON}")
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
+             OPTIONAL_COMPONENTS Development.SABIModule)
+find_package(nanobind REQUIRED CONFIG HINTS "${GRAFT_SITE_PACKAGES}/nanobind/cmake")

@@ -7,6 +7,7 @@ configure_file(driver_text.h.in driver_text.h @ONLY)
 set_source_files_properties(driver.c PROPERTIES COMPILE_OPTIONS -fexceptions)
 
 add_subdirectory(pages)
+add_subdirectory(reporting)
 
 add_executable(
   graft
@@ -35,7 +36,6 @@ add_executable(
   predict.cpp
   predictions.cpp
   recipe.cpp
-  report.cpp
   resume.cpp
   run.cpp
   runner.cpp
@@ -49,4 +49,5 @@ target_include_directories(graft PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_definitions(graft PRIVATE GRAFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(
   graft PRIVATE graft_codegen graft_link graft_passes graft_models graft_frontend graft_compiler
-                graft_loader graft_pages graft_training CLI11::CLI11 nlohmann_json::nlohmann_json)
+                graft_loader graft_pages graft_reporting graft_training CLI11::CLI11
+                nlohmann_json::nlohmann_json)

@@ -4,7 +4,7 @@
 #include "runtime/training/loop.h"
 #include "tools/graft/calibration.h"
 #include "tools/graft/decoding.h"
-#include "tools/graft/report.h"
+#include "tools/graft/reporting/report.h"
 #include "tools/graft/resume.h"
 #include "tools/graft/training_plan.h"
 

@@ -1,4 +1,4 @@
-#include "tools/graft/report.h"
+#include "tools/graft/reporting/report.h"
 
 #include "runtime/error.h"
 #include "runtime/training/data/labels.h"
