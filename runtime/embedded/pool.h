@@ -10,8 +10,12 @@
 /// One of a pool's threads. Member 0 is whoever calls `graftRunOnPool`.
 struct GraftMember {
   _Alignas(GraftCacheBlock) struct GraftProgress progress;
+  bool wasLate; ///< The caller did the last share that it looked at. Only the caller uses this.
   struct GraftPool* pool;
   pthread_t thread;
+  /// The count of the last share that anyone began. It is kept away from those who wait.
+  _Alignas(GraftCacheBlock / 2) _Atomic uint32_t claimed;
+  _Atomic uint32_t processor; ///< Where it last began a run.
 };
 
 /// Threads that run an entry's steps together. Its owner fills in the first five fields, and zeroes
@@ -25,8 +29,8 @@ struct GraftPool {
 
   size_t threads;
   pid_t process;                  ///< The one that has the workers.
-  uint32_t epoch;                 ///< The count at which the last run ended.
-  const struct GraftEntry* entry; ///< What workers do when woken; null tells them to end.
+  _Atomic uint32_t epoch;                 ///< The count at which the last run ended.
+  const struct GraftEntry* _Atomic entry; ///< What workers do when woken; null tells them to end.
 };
 
 /// The pool must be stopped even if this fails.

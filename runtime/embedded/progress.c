@@ -19,17 +19,25 @@ static bool hasReached(struct GraftProgress* progress, uint32_t count) {
   return reaches(atomic_load_explicit(&progress->word, memory_order_acquire), count);
 }
 
-void graftPublish(struct GraftProgress* progress, uint32_t count) {
-  if (atomic_exchange_explicit(&progress->word, 2 * count, memory_order_release) & Sleeper)
-    graftWakeAll(&progress->word);
+bool graftPublish(struct GraftProgress* progress, uint32_t count) {
+  if (!(atomic_exchange_explicit(&progress->word, 2 * count, memory_order_release) & Sleeper))
+    return false;
+  graftWakeAll(&progress->word);
+  return true;
+}
+
+bool graftAwaitBriefly(struct GraftProgress* progress, uint32_t count) {
+  for (int spin = 0; spin < Spins; ++spin) {
+    if (hasReached(progress, count))
+      return true;
+    graftRelax();
+  }
+  return false;
 }
 
 void graftAwait(struct GraftProgress* progress, uint32_t count) {
-  for (int spin = 0; spin < Spins; ++spin) {
-    if (hasReached(progress, count))
-      return;
-    graftRelax();
-  }
+  if (graftAwaitBriefly(progress, count))
+    return;
   for (uint64_t end = graftNanoseconds() + YieldNanoseconds; graftNanoseconds() < end;) {
     sched_yield();
     if (hasReached(progress, count))
@@ -40,4 +48,11 @@ void graftAwait(struct GraftProgress* progress, uint32_t count) {
     if (!reaches(word, count))
       graftSleepOn(&progress->word, word | Sleeper);
   }
+}
+
+bool graftClaim(_Atomic uint32_t* claimed, uint32_t count) {
+  uint32_t last = atomic_load_explicit(claimed, memory_order_relaxed);
+  return (int32_t)(count - last) > 0 &&
+         atomic_compare_exchange_strong_explicit(claimed, &last, count, memory_order_relaxed,
+                                                 memory_order_relaxed);
 }
