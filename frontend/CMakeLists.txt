@@ -80,3 +80,5 @@ target_link_libraries(
   graft_frontend
   PUBLIC graft_compiler
   PRIVATE graft_onnx_schema graft_safetensors)
+
+add_subdirectory(python)

@@ -1,0 +1,21 @@
+"""Compiles and trains small vision networks, and calls them on NumPy arrays."""
+
+from ._commands import compile, evaluate, predict, train
+from ._entry import Entry
+from ._loader import VERSION, Error
+from ._model import Model, load
+from ._tensor import Tensor
+
+__version__ = VERSION
+
+__all__ = [
+    "Entry",
+    "Error",
+    "Model",
+    "Tensor",
+    "compile",
+    "evaluate",
+    "load",
+    "predict",
+    "train",
+]

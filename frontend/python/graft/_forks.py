@@ -1,0 +1,20 @@
+"""Mends objects in the child of a fork, which has lost every thread but one."""
+
+import os
+from typing import Protocol
+from weakref import WeakSet
+
+
+class ForkAware(Protocol):
+    def after_fork(self) -> None: ...
+
+
+WATCHED: WeakSet[ForkAware] = WeakSet()
+
+
+def mend_all() -> None:
+    for watched in WATCHED:
+        watched.after_fork()
+
+
+os.register_at_fork(after_in_child=mend_all)
