@@ -105,6 +105,17 @@ uint32_t checksumOf(Manifest manifest, std::string_view sharedLibrary) {
   return static_cast<uint32_t>(checksum);
 }
 
+bool classifies(const Manifest::Entry& entry, const Classifier& classifier) {
+  if (entry.inputs.size() != 1 || entry.outputs.size() != 1 || entry.inputs[0].shape.empty())
+    return false;
+  const Manifest::Tensor &image = entry.inputs[0], &logits = entry.outputs[0];
+  const Preprocessing& picture = classifier.preprocessing;
+  const int64_t batch = image.shape[0];
+  return batch > 0 && image.dtype == "f32" && logits.dtype == "f32" &&
+         image.shape == std::vector<int64_t>{batch, 3, picture.height, picture.width} &&
+         logits.shape == std::vector<int64_t>{batch, std::ssize(classifier.labels)};
+}
+
 bool startsLikeManifest(std::string_view text) {
   return text.substr(0, 100).find(formatKey) != std::string_view::npos;
 }

@@ -61,6 +61,9 @@ struct Manifest {
 /// library may be built later, so its bytes are left out, and it holds the checksum instead.
 uint32_t checksumOf(Manifest manifest, std::string_view sharedLibrary);
 
+/// Whether the entry turns a batch of the classifier's pictures into their logits.
+bool classifies(const Manifest::Entry& entry, const Classifier& classifier);
+
 /// Whether the first hundred bytes of a file mark it as a manifest.
 bool startsLikeManifest(std::string_view text);
 

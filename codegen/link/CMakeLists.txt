@@ -14,6 +14,8 @@ graft_library(
   names.cpp
   nvcc.cpp
   object_cache.cpp
+  picture_calls.cpp
+  picture_header.cpp
   process.cpp
   self_check.cpp
   states.cpp
@@ -22,6 +24,7 @@ target_include_directories(graft_link SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${LLD_
 target_link_libraries(
   graft_link
   PUBLIC graft_classifier graft_compiler
-  PRIVATE graft_cuda_texts graft_loader graft_passes graft_runtime_objects lldELF lldCommon LLVM)
+  PRIVATE graft_cuda_texts graft_loader graft_passes graft_pictures graft_runtime_objects
+          lldELF lldCommon LLVM)
 # The object cache tells builds of Graft apart by this.
 target_link_options(graft_link INTERFACE LINKER:--build-id)

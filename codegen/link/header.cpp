@@ -2,6 +2,7 @@
 
 #include "codegen/link/header_sections.h"
 #include "codegen/link/names.h"
+#include "codegen/link/picture_header.h"
 #include "runtime/cuda/status.h"
 #include "runtime/embedded/status.h"
 #include "runtime/embedded/workspace.h"
@@ -133,8 +134,8 @@ public:
     const DefineMacro defineText = [&](const std::string& suffix, std::string_view value) {
       return define(suffix, value);
     };
-    const std::string model =
-        printClassifierSection(image, defineText) + printTrainingSection(image);
+    const std::string model = printClassifierSection(image, defineText) +
+                              printPictureSection(image, defineText) + printTrainingSection(image);
     return fmt::format(
         headerTemplate, fmt::arg("model", model),
         fmt::arg("states", printStatesSection(image, defineText)), fmt::arg("name", image.name),

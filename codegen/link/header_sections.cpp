@@ -103,10 +103,7 @@ std::string printTrainingSection(const LibraryImage& image) {
   const auto has = [&](std::string_view entry) {
     return std::ranges::count(image.entries, entry, &LibraryImage::Entry::name) > 0;
   };
-  const bool trains = std::ranges::any_of(image.states, [](const LibraryImage::State& state) {
-    return state.tensor.name == sampleCountState;
-  });
-  return trains && has("gradients") && has("apply") && has("evaluate")
+  return trains(image) && has("gradients") && has("apply") && has("evaluate")
              ? replaceAll(trainingText, "NAME", image.name)
              : "";
 }

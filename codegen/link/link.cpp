@@ -7,6 +7,7 @@
 #include "codegen/link/manifest_of.h"
 #include "codegen/link/names.h"
 #include "codegen/link/nvcc.h"
+#include "codegen/link/picture_calls.h"
 #include "codegen/link/tables.h"
 #include "runtime/embedded/objects.h"
 #include "runtime/error.h"
@@ -63,6 +64,8 @@ std::string isolateKernel(const LibraryImage::Function& function, const std::str
 std::string combineObjects(const LibraryImage& image) {
   bool isX86 = image.target.architecture == Architecture::X86_64;
   std::vector<NamedBytes> inputs = {{"runtime.o", isX86 ? x86RuntimeObject : armRuntimeObject}};
+  if (pictureCallsOf(image))
+    inputs.push_back({"pictures.o", isX86 ? x86PictureObject : armPictureObject});
   std::deque<std::string> objects;
   auto add = [&](std::string object) {
     inputs.push_back({fmt::format("{}.o", inputs.size()), objects.emplace_back(std::move(object))});

@@ -21,6 +21,15 @@ std::vector<Manifest::Tensor> describe(const std::vector<LibraryImage::Tensor>& 
 
 } // namespace
 
+Manifest::Entry describe(const LibraryImage::Entry& entry) {
+  Manifest::Entry described = {entry.name, describe(entry.inputs), describe(entry.outputs),
+                               entry.steps.size()};
+  for (const LibraryImage::Kernel& kernel : entry.kernels)
+    described.kernels.push_back({kernel.summary, kernel.fusions, kernel.sources,
+                                 kernel.multiplyAdds, kernel.firstStep, kernel.stepCount});
+  return described;
+}
+
 Manifest manifestOf(const LibraryImage& image, int64_t workspaceBytes) {
   const bool isCuda = image.target.architecture == Architecture::Cuda;
   Manifest manifest = {.name = image.name,
@@ -37,14 +46,8 @@ Manifest manifestOf(const LibraryImage& image, int64_t workspaceBytes) {
     manifest.variants = {cudaArchitectureOf(image)};
   for (const Variant& variant : image.target.variants)
     manifest.variants.emplace_back(variant.name);
-  for (const LibraryImage::Entry& entry : image.entries) {
-    manifest.entries.push_back(
-        {entry.name, describe(entry.inputs), describe(entry.outputs), entry.steps.size()});
-    for (const LibraryImage::Kernel& kernel : entry.kernels)
-      manifest.entries.back().kernels.push_back({kernel.summary, kernel.fusions, kernel.sources,
-                                                 kernel.multiplyAdds, kernel.firstStep,
-                                                 kernel.stepCount});
-  }
+  for (const LibraryImage::Entry& entry : image.entries)
+    manifest.entries.push_back(describe(entry));
   if (image.batches) {
     manifest.batchSizes = image.batches->sizes;
     manifest.sampleBytes = image.batches->sampleBytes;

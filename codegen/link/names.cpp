@@ -2,6 +2,7 @@
 
 #include "codegen/link/imports.h"
 #include "codegen/link/link.h"
+#include "codegen/link/picture_calls.h"
 #include "runtime/error.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -71,6 +72,11 @@ std::vector<std::string> publicCalls(const LibraryImage& image) {
     calls.insert(calls.end(), {"call_device", "checksum", "index_status", "stream"});
   if (!image.states.empty())
     calls.insert(calls.end(), stateCalls.begin(), stateCalls.end());
+  if (const std::optional<PictureCalls> pictures = pictureCallsOf(image)) {
+    calls.insert(calls.end(), {"label", "prepare_picture"});
+    if (pictures->entry)
+      calls.emplace_back("classify_picture");
+  }
   if (image.batches)
     for (const std::string_view call : {std::string_view("call_batch"), BatchSizes::call}) {
       calls.emplace_back(call);

@@ -30,4 +30,10 @@ int64_t StoredStates::savedBytes() const {
   return static_cast<int64_t>(sizeof(GraftSavedHeader) + bytes);
 }
 
+bool trains(const LibraryImage& image) {
+  return std::ranges::any_of(image.states, [](const LibraryImage::State& state) {
+    return state.tensor.name == sampleCountState;
+  });
+}
+
 } // namespace graft

@@ -21,4 +21,7 @@ struct StoredStates {
   int64_t savedBytes() const;
 };
 
+/// Whether these are the states of a training library.
+bool trains(const LibraryImage& image);
+
 } // namespace graft

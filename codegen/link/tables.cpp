@@ -2,10 +2,13 @@
 
 #include "codegen/link/imports.h"
 #include "codegen/link/machine_code.h"
+#include "codegen/link/picture_calls.h"
 #include "codegen/link/states.h"
 #include "runtime/embedded/workspace.h"
 
 #include <fmt/format.h>
+
+#include <bit>
 
 namespace graft {
 namespace {
@@ -29,6 +32,10 @@ GraftLibrary workspaceNeeds(const LibraryImage& image) {
                         .scratchBytes = static_cast<size_t>(image.scratchBytes)};
   for (const LibraryImage::Entry& entry : image.entries)
     needs.maxArgumentCount = std::max(needs.maxArgumentCount, argumentCount(entry));
+  if (const std::optional<PictureCalls> pictures = pictureCallsOf(image)) {
+    needs.arenaBytes = pictures->arenaBytes;
+    needs.scratchBytes = pictures->scratchBytes;
+  }
   return needs;
 }
 
@@ -128,6 +135,20 @@ Constant* batchesRecord(ObjectBuilder& object, const BatchSizes& batches) {
       {object.table(sizes), object.word(sampleBytes.size()), object.table(sampleBytes)});
 }
 
+/// This one follows runtime/embedded/picture_table.h.
+Constant* pictureRecord(ObjectBuilder& object, const Classifier& classifier,
+                        const PictureCalls& calls) {
+  std::vector<Constant*> labels;
+  for (const std::string& label : classifier.labels)
+    labels.push_back(object.text(label));
+  const auto preparation =
+      std::bit_cast<std::array<uint32_t, sizeof(GraftPreparation) / 4>>(calls.preparation);
+  return object.record({object.table(labels), object.word(labels.size()),
+                        object.word(classifier.multiLabel), object.word(calls.entry.value_or(0)),
+                        object.word(calls.inputOffset),
+                        llvm::ConstantDataArray::get(object.context, preparation)});
+}
+
 /// Defines `int NAME_call(leading..., a, b, ...)` as far as the array `{a, b, ...}`, which it
 /// returns.
 llvm::Value* startCall(ObjectBuilder& object, std::string_view call,
@@ -190,6 +211,11 @@ std::string emitTables(const LibraryImage& image) {
   }
   if (image.batches)
     defineBatchCall(object, *image.batches);
+  Constant* otherStatusText = Constant::getNullValue(object.code.getPtrTy());
+  if (const std::optional<PictureCalls> pictures = pictureCallsOf(image)) {
+    object.global(pictureRecord(object, *image.classifier, *pictures), "graftPictureTable");
+    otherStatusText = object.declare("graftPictureStatusText");
+  }
   GraftLibrary needs = workspaceNeeds(image);
   const StoredStates states(image);
   llvm::GlobalVariable* weights = object.blob({});
@@ -200,7 +226,7 @@ std::string emitTables(const LibraryImage& image) {
                      object.word(needs.stateBytes), object.word(needs.arenaBytes),
                      object.word(needs.scratchBytes), object.word(needs.maxArgumentCount),
                      stateTableRecord(object, states),
-                     batchesRecord(object, image.batches.value_or(BatchSizes{}))}),
+                     batchesRecord(object, image.batches.value_or(BatchSizes{})), otherStatusText}),
       "graftLibrary");
   return object.object();
 }

@@ -9,25 +9,39 @@ target_include_directories(graft_runtime_sources INTERFACE "${PROJECT_SOURCE_DIR
 target_compile_definitions(graft_runtime_sources INTERFACE _GNU_SOURCE)
 target_link_libraries(graft_runtime_sources INTERFACE Threads::Threads)
 
+# Training resizes pictures with the code that libraries do, and the compiler sizes its memory.
+set(picture_sources geometry.c picture_input.c picture_planes.c resampler.c)
+graft_library(graft_pictures features.c ${picture_sources})
+list(TRANSFORM picture_sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
+
 graft_library(graft_runtime_objects)
 
-# Compiles the runtime for the baseline of an architecture, and embeds it as graft::<variable>.
-function(graft_embed_runtime variable triple)
+# Compiles SOURCES with FLAGS into one object, and embeds it as graft::<variable>.
+function(graft_embed_object variable triple)
+  cmake_parse_arguments(arg "" "" "FLAGS;SOURCES" ${ARGN})
   add_custom_command(
     OUTPUT ${variable}.cpp
     BYPRODUCTS ${variable}.o
     COMMAND
-      "${CMAKE_C_COMPILER}" --target=${triple} ${ARGN} -std=c11 -O2 -Wall -Wextra -fPIC
+      "${CMAKE_C_COMPILER}" --target=${triple} ${arg_FLAGS} -std=c11 -O2 -Wall -Wextra -fPIC
       -fvisibility=hidden -fno-stack-protector -U_FORTIFY_SOURCE -D_GNU_SOURCE
       -I "${PROJECT_SOURCE_DIR}" -r -nostdlib -fuse-ld=lld -Wl,--build-id=none
-      ${sources} "${CMAKE_CURRENT_SOURCE_DIR}/exports.c" -o ${variable}.o
+      ${arg_SOURCES} -o ${variable}.o
     COMMAND "${CMAKE_COMMAND}" -DINPUT=${variable}.o -DOUTPUT=${variable}.cpp
             -DVARIABLE=${variable} -P "${PROJECT_SOURCE_DIR}/cmake/EmbedFile.cmake"
-    DEPENDS ${sources} exports.c ${headers} "${PROJECT_SOURCE_DIR}/cmake/EmbedFile.cmake"
-    COMMENT "Building the runtime for ${triple}"
+    DEPENDS ${arg_SOURCES} ${headers} "${PROJECT_SOURCE_DIR}/cmake/EmbedFile.cmake"
+    COMMENT "Building ${variable} for ${triple}"
     VERBATIM)
   target_sources(graft_runtime_objects PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${variable}.cpp")
 endfunction()
 
-graft_embed_runtime(x86RuntimeObject x86_64-linux-gnu -march=x86-64)
-graft_embed_runtime(armRuntimeObject aarch64-linux-gnu -march=armv8-a -mno-outline-atomics)
+# Embeds <prefix>RuntimeObject and <prefix>PictureObject, for the baseline of an architecture.
+function(graft_embed_runtime prefix triple)
+  graft_embed_object(${prefix}RuntimeObject ${triple} FLAGS ${ARGN}
+                     SOURCES ${sources} "${CMAKE_CURRENT_SOURCE_DIR}/exports.c")
+  graft_embed_object(${prefix}PictureObject ${triple} FLAGS ${ARGN}
+                     SOURCES ${picture_sources} "${CMAKE_CURRENT_SOURCE_DIR}/picture_exports.c")
+endfunction()
+
+graft_embed_runtime(x86 x86_64-linux-gnu -march=x86-64)
+graft_embed_runtime(arm aarch64-linux-gnu -march=armv8-a -mno-outline-atomics)

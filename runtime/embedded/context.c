@@ -1,25 +1,12 @@
 #include "runtime/embedded/context.h"
 
-#include "runtime/embedded/pool.h"
+#include "runtime/embedded/held_context.h"
 #include "runtime/embedded/processor.h"
 #include "runtime/embedded/system.h"
 #include "runtime/embedded/workspace.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-struct GraftContext {
-  const struct GraftLibrary* library;
-  const struct GraftVariant* variant;
-  void* allocation; ///< Null if the workspace is the caller's.
-  uint64_t* bases;
-  char* states;
-  atomic_bool running;
-  struct GraftPool pool;
-};
-
-_Static_assert(sizeof(struct GraftContext) <= GraftCacheBlock,
-               "the workspace has one block for it");
 
 static int smaller(int a, int b) { return a < b ? a : b; }
 
@@ -47,14 +34,6 @@ static void initialiseStates(const struct GraftLibrary* library, char* states) {
     memcpy(states + state->offset, stored, state->storedBytes);
     stored += state->storedBytes;
   }
-}
-
-static bool acquire(struct GraftContext* context) {
-  return !atomic_exchange_explicit(&context->running, true, memory_order_acquire);
-}
-
-static void release(struct GraftContext* context) {
-  atomic_store_explicit(&context->running, false, memory_order_release);
 }
 
 size_t graftWorkspaceBytes(const struct GraftLibrary* library, int threads) {
@@ -117,6 +96,15 @@ void graftDestroy(struct GraftContext* context) {
   free(context->allocation);
 }
 
+int graftRunHeld(struct GraftContext* context, const struct GraftEntry* entry,
+                 void* const* arguments, uint64_t* nanoseconds) {
+  for (size_t index = 0; index < entry->argumentCount; ++index)
+    context->bases[GraftFirstArgument + index] = (uintptr_t)arguments[index];
+  graftRunOnPool(&context->pool, entry, nanoseconds);
+  bool strayed = entry->indexFault >= 0 && *(const int32_t*)(context->states + entry->indexFault);
+  return strayed ? GRAFT_ERROR_INDEX : GRAFT_SUCCESS;
+}
+
 int graftCall(struct GraftContext* context, int entry, void* const* arguments,
               uint64_t* nanoseconds) {
   if (!context)
@@ -127,18 +115,14 @@ int graftCall(struct GraftContext* context, int entry, void* const* arguments,
   for (size_t index = 0; index < called->argumentCount; ++index)
     if (!arguments || !arguments[index])
       return GRAFT_ERROR_NULL_ARGUMENT;
-  if (!acquire(context))
+  if (!graftAcquire(context))
     return GRAFT_ERROR_BUSY;
 
-  for (size_t index = 0; index < called->argumentCount; ++index)
-    context->bases[GraftFirstArgument + index] = (uintptr_t)arguments[index];
   struct GraftFloatMode callersMode = graftEnterKernelFloatMode();
-  graftRunOnPool(&context->pool, called, nanoseconds);
+  const int status = graftRunHeld(context, called, arguments, nanoseconds);
   graftSetFloatMode(callersMode);
-
-  bool strayed = called->indexFault >= 0 && *(const int32_t*)(context->states + called->indexFault);
-  release(context);
-  return strayed ? GRAFT_ERROR_INDEX : GRAFT_SUCCESS;
+  graftRelease(context);
+  return status;
 }
 
 int graftCallBatch(struct GraftContext* context, size_t count, void* const* arguments) {
@@ -153,10 +137,10 @@ int graftCallBatch(struct GraftContext* context, size_t count, void* const* argu
 }
 
 int graftCopyWhileIdle(struct GraftContext* context, void* to, const void* from, size_t bytes) {
-  if (!acquire(context))
+  if (!graftAcquire(context))
     return GRAFT_ERROR_BUSY;
   memmove(to, from, bytes);
-  release(context);
+  graftRelease(context);
   return GRAFT_SUCCESS;
 }
 

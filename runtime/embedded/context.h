@@ -9,6 +9,12 @@
 extern "C" {
 #endif
 
+/// For a switch from a list of statuses to their texts.
+#define GRAFT_TEXT_CASE(name, code, text)                                                          \
+  case code:                                                                                       \
+    return text;
+#define GRAFT_UNKNOWN_TEXT "unknown status"
+
 struct GraftContext;
 
 size_t graftWorkspaceBytes(const struct GraftLibrary* library, int threads);

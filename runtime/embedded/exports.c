@@ -36,13 +36,10 @@ int NAME_threads(const struct GraftContext* context) { return graftThreads(conte
 const char* NAME_variant(const struct GraftContext* context) { return graftVariant(context); }
 
 const char* NAME_error_string(int status) {
-#define GRAFT_CASE(name, code, text)                                                               \
-  case code:                                                                                       \
-    return text;
   switch (status) {
-    GRAFT_STATUSES(GRAFT_CASE)
+    GRAFT_STATUSES(GRAFT_TEXT_CASE)
   default:
-    return "unknown status";
+    return graftLibrary.otherStatusText ? graftLibrary.otherStatusText(status) : GRAFT_UNKNOWN_TEXT;
   }
 }
 

@@ -53,5 +53,6 @@ struct GraftLibrary {
   size_t scratchBytes;
   size_t maxArgumentCount;
   struct GraftStateTable states;
-  struct GraftBatches batches; ///< Empty unless there are several batch sizes.
+  struct GraftBatches batches;                ///< Empty unless there are several batch sizes.
+  const char* (*otherStatusText)(int status); ///< Null unless there are picture calls.
 };

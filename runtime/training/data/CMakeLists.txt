@@ -43,5 +43,5 @@ target_compile_options(graft_data PRIVATE -ffp-contract=off)
 target_link_libraries(
   graft_data
   PUBLIC graft_classifier Threads::Threads
-  PRIVATE graft_files nlohmann_json::nlohmann_json PkgConfig::Utf8proc PkgConfig::Xxhash
+  PRIVATE graft_files graft_pictures nlohmann_json::nlohmann_json PkgConfig::Utf8proc PkgConfig::Xxhash
           ${CSV_LIBRARY} ${CMAKE_DL_LIBS})

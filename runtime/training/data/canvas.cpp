@@ -6,13 +6,6 @@
 
 namespace graft::training {
 
-Levels::Levels(const Preprocessing& preprocessing) {
-  for (size_t channel = 0; channel < 3; ++channel) {
-    gain[channel] = 1 / (255 * preprocessing.deviation[channel]);
-    offset[channel] = -preprocessing.mean[channel] / preprocessing.deviation[channel];
-  }
-}
-
 Box Canvas::boxOf(const Region& region) const {
   auto nearest = [](double share, int side) { return static_cast<int>(std::lround(share * side)); };
   return {nearest(region.left, width), nearest(region.top, height),

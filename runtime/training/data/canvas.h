@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/classifier.h"
+#include "runtime/preparation.h"
 #include "runtime/training/data/draw.h"
 
 // The compiler vectorises loops over pixels. It may not fuse or reorder their arithmetic, so every
@@ -14,17 +14,6 @@
 namespace graft::training {
 
 class Random;
-
-/// A model's input is `value * gain + offset`, for a value from 0 to 255.
-struct Levels {
-  explicit Levels(const Preprocessing& preprocessing);
-
-  [[gnu::always_inline]] float of(size_t channel, float value) const {
-    return value * gain[channel] + offset[channel];
-  }
-
-  std::array<float, 3> gain, offset;
-};
 
 /// Whole pixels, up to but without `right` and `bottom`.
 struct Box {
