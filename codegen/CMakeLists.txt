@@ -9,7 +9,9 @@ graft_library(
   calibration/quantise.cpp
   calibration/sensitivity.cpp
   compile.cpp
+  cpu/activations.cpp
   cpu/arithmetic.cpp
+  cpu/avx512.cpp
   cpu/backend.cpp
   cpu/builder.cpp
   cpu/emit.cpp

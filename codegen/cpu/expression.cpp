@@ -1,5 +1,6 @@
 #include "codegen/cpu/expression.h"
 
+#include "codegen/cpu/activations.h"
 #include "codegen/cpu/arithmetic.h"
 #include "codegen/cpu/lookup.h"
 #include "codegen/cpu/narrow.h"
@@ -117,6 +118,8 @@ std::vector<Lanes> emitOperations(const StageContext& context, const Expression&
                                   context.program.buffers[operation.access.buffer].dtype));
     else if (operation.kind == Operation::Kind::Reduced)
       values.push_back(concatenate(reduced));
+    else if (const auto whole = wholeActivation(expression, values.size(), values))
+      values.push_back(*whole);
     else
       values.push_back(calculate(context.builder, expression, operation, values, lanes));
   return values;

@@ -76,6 +76,8 @@ Lanes nearbyint(const Lanes& a);
 Lanes sqrt(const Lanes& a);
 
 // In transcendental.cpp.
+/// Highest power first.
+Lanes polynomial(const Lanes& x, std::initializer_list<double> coefficients);
 Lanes exp(const Lanes& x);
 Lanes log(const Lanes& x);
 Lanes tanh(const Lanes& x);

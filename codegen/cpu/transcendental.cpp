@@ -1,4 +1,4 @@
-#include "codegen/cpu/lanes.h"
+#include "codegen/cpu/avx512.h"
 
 #include <cmath>
 #include <numbers>
@@ -24,14 +24,6 @@ Lanes callLibrary(const std::string& name, const std::vector<Lanes>& arguments) 
     results.push_back(call(isDouble(x) ? name : name + "f", x.dtype, 1, scalars));
   }
   return concatenate(results);
-}
-
-/// Highest power first.
-Lanes polynomial(const Lanes& x, std::initializer_list<double> coefficients) {
-  std::optional<Lanes> sum;
-  for (double coefficient : coefficients)
-    sum = sum ? multiplyAdd(*sum, x, x.number(coefficient)) : x.number(coefficient);
-  return *sum;
 }
 
 /// An odd function that has rounded to 1 by `limit`: `x above(x²) / below(x²)`.
@@ -65,19 +57,33 @@ Lanes sineOfTurns(const Lanes& turns) {
 
 } // namespace
 
+Lanes polynomial(const Lanes& x, std::initializer_list<double> coefficients) {
+  std::optional<Lanes> sum;
+  for (double coefficient : coefficients)
+    sum = sum ? multiplyAdd(*sum, x, x.number(coefficient)) : x.number(coefficient);
+  return *sum;
+}
+
 /// exp(x) = 2^n exp(r), with |r| <= ln(2) / 2. At the ends of the clamp, the bits of 2^(n - 1) are
 /// those of zero and of infinity.
 Lanes exp(const Lanes& x) {
   if (isDouble(x))
     return callLibrary("exp", {x});
+  const Lanes clamped = min(max(x, x.number(suitsAvx512(x) ? -104 : -87.3)), x.number(89.5));
+  const auto reducedPower = [&](const Lanes& n, double scale) {
+    return polynomial(multiplyAdd(n, x.number(-std::numbers::ln2), clamped),
+                      {scale * 0.00829029546, scale * 0.0418981309, scale * 0.166676377,
+                       scale * 0.499991481, scale * 0.999999706, scale});
+  };
+  if (suitsAvx512(x)) {
+    const Lanes n = nearbyint(clamped * x.number(std::numbers::log2e));
+    return timesPowerOfTwo(reducedPower(n, 1), n);
+  }
   // Adding this leaves n + 126, rounded, in the lowest bits.
   constexpr double rounder = 0x1.8p23 + 126;
-  const Lanes clamped = min(max(x, x.number(-87.3)), x.number(89.5));
   const Lanes rounded = multiplyAdd(clamped, x.number(std::numbers::log2e), x.number(rounder));
-  const Lanes r = multiplyAdd(rounded - x.number(rounder), x.number(-std::numbers::ln2), clamped);
   const Lanes halfPower = (rounded.bitsAs(DType::U32) << fractionBits).bitsAs(x.dtype);
-  return halfPower * polynomial(r, {2 * 0.00829029546, 2 * 0.0418981309, 2 * 0.166676377,
-                                    2 * 0.499991481, 2 * 0.999999706, 2});
+  return halfPower * reducedPower(rounded - x.number(rounder), 2);
 }
 
 /// log(2^n m) = n ln(2) + 2 atanh((m - 1) / (m + 1)), with m between 1/√2 and √2.

@@ -37,10 +37,12 @@ int64_t Recomputation::Cost::instructions() const {
 }
 
 /// A convolution may sum in another order. A product with several users may be stored in one sweep,
-/// and in another be fused with the sum that takes it.
+/// and in another be fused with the sum that takes it. So may the curve of a GELU or a SiLU, with
+/// the rest of that.
 bool Recomputation::mayRoundOtherwise(const Node& node) const {
   const bool adds = node.is(ScalarOp::Add) || node.is(ScalarOp::Sub);
-  return node.is<op::Conv>() || std::ranges::any_of(node.operands, [&](const Value* operand) {
+  return node.is<op::Conv>() || node.is(ScalarOp::Erf) || node.is(ScalarOp::Sigmoid) ||
+         std::ranges::any_of(node.operands, [&](const Value* operand) {
            return beatsMemory(operand) &&
                   (inexact_.contains(operand) ||
                    (adds && operand->producer->is(ScalarOp::Mul) && operand->users.size() > 1));

@@ -28,7 +28,7 @@ static inline void graftAddProcessor(struct GraftProcessors* set, uint32_t proce
 /// Moves this thread to a processor that it may use and that is not `taken`, if there is one. It is
 /// then as free to move as it was before.
 static inline void graftMoveAwayFrom(const struct GraftProcessors* taken) {
-  struct GraftProcessors allowed = {0}, others;
+  struct GraftProcessors allowed = {{0}}, others;
   if (syscall(SYS_sched_getaffinity, 0, sizeof allowed, &allowed) < 0)
     return;
   unsigned long any = 0;

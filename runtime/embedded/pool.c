@@ -3,7 +3,8 @@
 //
 // Threads meet only through counts. For a run that follows count E, member 0's progress becomes
 // E + 1 to start it, and a member's becomes E + 2 + s when its share of step s is done. At the end,
-// the caller raises the others' counts to E + 2 + stepCount, after which a late worker can claim nothing.
+// the caller raises the others' counts to E + 2 + stepCount, after which a late worker can claim
+// nothing.
 
 #include "runtime/embedded/pool.h"
 
@@ -43,7 +44,8 @@ static void leaveSharedProcessor(struct GraftPool* pool, size_t self) {
   struct GraftProcessors taken = {0};
   bool shared = false;
   for (size_t other = 0; other < pool->threads; ++other) {
-    uint32_t processor = atomic_load_explicit(&pool->members[other].processor, memory_order_relaxed);
+    uint32_t processor =
+        atomic_load_explicit(&pool->members[other].processor, memory_order_relaxed);
     graftAddProcessor(&taken, processor);
     shared |= other < self && processor == own;
   }

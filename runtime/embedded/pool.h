@@ -28,7 +28,7 @@ struct GraftPool {
   struct GraftMember* members;
 
   size_t threads;
-  pid_t process;                  ///< The one that has the workers.
+  pid_t process;                          ///< The one that has the workers.
   _Atomic uint32_t epoch;                 ///< The count at which the last run ended.
   const struct GraftEntry* _Atomic entry; ///< What workers do when woken; null tells them to end.
 };

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <atomic>
+#include <barrier>
 #include <cstring>
 #include <span>
 
@@ -123,8 +124,11 @@ TEST(Context, FitsAWorkspaceOfAnyAlignmentAndContent) {
       std::memset(part, value, size);
     };
     Context context = library.create(3, workspace);
+    std::barrier allBegun(3);
     for (int call = 0; call < 2; ++call)
       run(context, [&](const Share& share) {
+        if (share.step > 0)
+          allBegun.arrive_and_wait();
         std::span scratch(static_cast<char*>(share.scratch), library.table.scratchBytes);
         if (share.step == 0)
           fill(share.at<char>(GraftArena), library.table.arenaBytes, 0xee);

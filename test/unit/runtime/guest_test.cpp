@@ -8,6 +8,7 @@
 #include <cfenv>
 #include <csignal>
 #include <fstream>
+#include <latch>
 #include <thread>
 
 /// Larger than a worker's stack, out of which glibc takes it.
@@ -62,7 +63,9 @@ TEST(Guest, AChildForkedDuringARunFindsTheContextBusy) {
 
 TEST(Guest, OnlyWorkersBlockSignals) {
   TestLibrary library({3});
-  run(library.create(3), [](const Share& share) {
+  std::latch allBegun(3);
+  run(library.create(3), [&](const Share& share) {
+    allBegun.arrive_and_wait();
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
     for (int signal : {SIGINT, SIGTERM, SIGALRM, SIGUSR1, SIGCHLD, SIGRTMIN, SIGRTMAX})
@@ -83,7 +86,9 @@ TEST(Guest, KernelsHaveTheirOwnFloatingPointMode) {
   std::feclearexcept(FE_ALL_EXCEPT);
   int traps = fegetexcept();
 
+  std::latch bothBegun(2);
   run(library.create(2), [&](const Share&) {
+    bothBegun.arrive_and_wait();
     EXPECT_EQ(one + smallestNormal, 1);
     EXPECT_EQ(std::bit_cast<uint32_t>(smallestNormal / 2), 0);
     EXPECT_EQ(denormal * 0x1p100F, 0);
@@ -99,7 +104,9 @@ TEST(Guest, KernelsHaveTheirOwnFloatingPointMode) {
 
 TEST(Guest, WorkersKeepTheirStackBesideLargeThreadLocals) {
   TestLibrary library({2});
-  int status = run(library.create(2), [](const Share&) {
+  std::latch bothBegun(2);
+  int status = run(library.create(2), [&](const Share&) {
+    bothBegun.arrive_and_wait();
     std::array<volatile char, 200 << 10> frame;
     for (size_t index = frame.size(); index-- > 0;)
       frame[index] = hostsThreadLocal[index];
@@ -111,7 +118,11 @@ TEST(Guest, AnIdleWorkerFallsAsleep) {
   TestLibrary library({2});
   Context context = library.create(2);
   std::array<pid_t, 2> threads = {};
-  run(context, [&](const Share& share) { threads[share.firstTask] = gettid(); });
+  std::latch bothBegun(2);
+  run(context, [&](const Share& share) {
+    bothBegun.arrive_and_wait();
+    threads[share.firstTask] = gettid();
+  });
   std::string state;
   for (int attempt = 0; attempt < 3000 && state != "S"; ++attempt) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));

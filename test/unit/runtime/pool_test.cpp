@@ -1,5 +1,6 @@
 // Runs under ThreadSanitizer. Steps use plain memory, so a missing barrier is a reported race.
 
+#include "runtime/embedded/placement.h"
 #include "test/unit/runtime/harness.h"
 
 #include <sched.h>
@@ -63,11 +64,15 @@ TEST(Pool, ContextsRunSideBySide) {
     callers.emplace_back([&, threads] { checkChains(library, threads); });
 }
 
+void keepToOneProcessor() {
+  cpu_set_t one = {};
+  CPU_SET(sched_getcpu(), &one);
+  ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+}
+
 TEST(Pool, ThreadsCanShareOneProcessor) {
   std::jthread([] {
-    cpu_set_t one = {};
-    CPU_SET(sched_getcpu(), &one);
-    ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+    keepToOneProcessor();
     TestLibrary library(mixedTasks);
     checkChains(library, 4);
     EXPECT_EQ(graftThreads(library.create(0).get()), 1);
@@ -77,8 +82,10 @@ TEST(Pool, ThreadsCanShareOneProcessor) {
 TEST(Pool, AThreadKeepsItsRangeFromStepToStep) {
   TestLibrary library({10, 10, 2, 0});
   std::vector<std::vector<std::thread::id>> owners(4, std::vector<std::thread::id>(10));
+  std::array<std::latch, 3> everyoneHasBegun = {std::latch(3), std::latch(3), std::latch(2)};
   run(library.create(3), [&](const Share& share) {
     EXPECT_LT(share.firstTask, share.endTask);
+    everyoneHasBegun[share.step].arrive_and_wait();
     for (int32_t task = share.firstTask; task < share.endTask; ++task)
       owners[share.step][task] = std::this_thread::get_id();
   });
@@ -89,6 +96,50 @@ TEST(Pool, AThreadKeepsItsRangeFromStepToStep) {
   EXPECT_THAT(owners[0], ElementsAre(a, a, a, b, b, b, c, c, c, c));
   EXPECT_EQ(owners[1], owners[0]);
   EXPECT_EQ(owners[2][1], b);
+}
+
+/// Workers inherit the processor, and then get it only while the caller has nothing to do.
+void starveWorkers(const Context& context) {
+  std::latch begun(2);
+  const auto caller = std::this_thread::get_id();
+  run(context, [&](const Share& share) {
+    if (share.step == 0)
+      begun.arrive_and_wait();
+    if (const sched_param none{}; std::this_thread::get_id() != caller)
+      sched_setscheduler(0, SCHED_IDLE, &none);
+  });
+}
+
+TEST(Pool, TheCallerDoesTheSharesOfAWorkerWithNoProcessor) {
+  std::jthread([] {
+    keepToOneProcessor();
+    constexpr int steps = 200;
+    TestLibrary library(std::vector<size_t>(steps, 2));
+    Context context = library.create(2);
+    starveWorkers(context);
+    std::array<int, 2> done{};
+    std::atomic<int> byCaller = 0;
+    run(context, [&, caller = std::this_thread::get_id()](const Share& share) {
+      ++done[share.firstTask];
+      byCaller += std::this_thread::get_id() == caller ? 1 : 0;
+    });
+    EXPECT_THAT(done, Each(steps));
+    EXPECT_GT(byCaller, steps);
+  }).join();
+}
+
+TEST(Pool, AWorkerThatMovesKeepsItsAffinity) {
+  cpu_set_t allowed, afterwards;
+  ASSERT_EQ(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+  if (CPU_COUNT(&allowed) < 2)
+    GTEST_SKIP() << "there is no other processor";
+  std::jthread([&] {
+    GraftProcessors taken{};
+    graftAddProcessor(&taken, graftCurrentProcessor());
+    graftMoveAwayFrom(&taken);
+    sched_getaffinity(0, sizeof afterwards, &afterwards);
+  }).join();
+  EXPECT_TRUE(CPU_EQUAL(&allowed, &afterwards));
 }
 
 TEST(Pool, WakesThreadsThatFellAsleepOnASlowOne) {
