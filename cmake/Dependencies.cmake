@@ -18,8 +18,7 @@ pkg_check_modules(Toml REQUIRED IMPORTED_TARGET tomlplusplus>=3.3)
 pkg_check_modules(OpenMpi REQUIRED ompi-c)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
-find_package(LLVM REQUIRED CONFIG)
-find_package(LLD REQUIRED CONFIG)
+include("${CMAKE_CURRENT_LIST_DIR}/Llvm.cmake")
 
 set(Python_EXECUTABLE "${GRAFT_PYTHON}")
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module

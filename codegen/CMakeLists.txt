@@ -66,7 +66,7 @@ graft_library(
   target.cpp
   ../runtime/embedded/features.c)
 target_include_directories(graft_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(graft_codegen PUBLIC graft_passes graft_link PRIVATE graft_loader LLVM Threads::Threads
+target_link_libraries(graft_codegen PUBLIC graft_passes graft_link PRIVATE graft_loader graft_llvm Threads::Threads
                       nlohmann_json::nlohmann_json)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cuda/device.cuh)

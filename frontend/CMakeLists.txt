@@ -30,6 +30,7 @@ graft_library(
   onnx/export_draft.cpp
   onnx/export_lowering.cpp
   onnx/export_spelling.cpp
+  onnx/external_files.cpp
   onnx/functions.cpp
   onnx/import.cpp
   onnx/input_shapes.cpp

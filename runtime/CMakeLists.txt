@@ -1,6 +1,7 @@
 find_package(ZLIB REQUIRED)
 
-graft_library(graft_files files.cpp foreign_files.cpp)
+graft_library(graft_files files.cpp foreign_files.cpp installation.cpp)
+target_link_libraries(graft_files PRIVATE ${CMAKE_DL_LIBS})
 
 graft_library(graft_classifier classifier.cpp)
 target_link_libraries(graft_classifier PRIVATE nlohmann_json::nlohmann_json)

@@ -25,6 +25,6 @@ target_link_libraries(
   graft_link
   PUBLIC graft_classifier graft_compiler
   PRIVATE graft_cuda_texts graft_loader graft_passes graft_pictures graft_runtime_objects
-          lldELF lldCommon LLVM)
+          graft_llvm)
 # The object cache tells builds of Graft apart by this.
 target_link_options(graft_link INTERFACE LINKER:--build-id)

@@ -5,6 +5,7 @@
 #include "frontend/notes.h"
 
 #include <filesystem>
+#include <set>
 
 namespace graft {
 
@@ -18,5 +19,8 @@ using InputSizer = std::function<Shape(const std::string& input, const Shape& de
 
 /// The same, for training: weights are named parameters, not constants. See docs/onnx.md.
 Module importTrainableOnnx(const std::filesystem::path& file, const InputSizer& sizeInput);
+
+/// The files that hold a model's external weights, by the names that it gives them.
+std::set<std::filesystem::path> externalFilesOf(const std::filesystem::path& file);
 
 } // namespace graft

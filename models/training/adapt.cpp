@@ -82,11 +82,12 @@ void checkPorts(const Module& model) {
 } // namespace
 
 Module untrainedBuiltin(std::string_view name, const Dims& dims, uint64_t seed) {
-  Module model = buildBuiltin(name, dims);
+  Module model = buildBuiltin(name, dims, seed);
   std::set<std::string> all;
   for (const auto& [state, value] : model.states)
     all.insert(state);
-  initialise(model, all, seed, initialisationOf(name));
+  if (const std::optional<Initialisation> scheme = initialisationOf(name))
+    initialise(model, all, seed, *scheme);
   return model;
 }
 

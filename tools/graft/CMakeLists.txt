@@ -9,14 +9,16 @@ set_source_files_properties(driver.c PROPERTIES COMPILE_OPTIONS -fexceptions)
 add_subdirectory(pages)
 add_subdirectory(reporting)
 
-add_executable(
-  graft
+add_library(
+  graft_commands OBJECT
   batches.cpp
   bench.cpp
   bench_program.cpp
   calibration.cpp
   classifier_model.cpp
+  command_line.cpp
   compile.cpp
+  depfile.cpp
   description.cpp
   diagnosis.cpp
   driver.c
@@ -27,7 +29,6 @@ add_executable(
   inputs.cpp
   io.cpp
   load_predictor.cpp
-  main.cpp
   model.cpp
   npy.cpp
   opt.cpp
@@ -45,9 +46,28 @@ add_executable(
   training_models.cpp
   training_plan.cpp
   verify.cpp)
-target_include_directories(graft PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
-target_compile_definitions(graft PRIVATE GRAFT_VERSION="${PROJECT_VERSION}")
+target_include_directories(graft_commands PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS
+                                                        GRAFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(
-  graft PRIVATE graft_codegen graft_link graft_passes graft_models graft_frontend graft_compiler
-                graft_loader graft_pages graft_reporting graft_training CLI11::CLI11
-                nlohmann_json::nlohmann_json)
+  graft_commands PRIVATE graft_codegen graft_link graft_passes graft_models graft_frontend
+                         graft_compiler graft_loader graft_pages graft_training CLI11::CLI11
+                         nlohmann_json::nlohmann_json)
+
+# All of Graft, for the program and for users' own. Whatever their headers declare goes in whole.
+add_library(graft_shared SHARED $<TARGET_OBJECTS:graft_compiler> $<TARGET_OBJECTS:graft_frontend>
+                                $<TARGET_OBJECTS:graft_models>)
+set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+set_target_properties(
+  graft_shared
+  PROPERTIES OUTPUT_NAME graft
+             LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
+             LINK_DEPENDS "${exports}")
+target_link_libraries(graft_shared PRIVATE graft_commands graft_reporting)
+target_link_options(graft_shared PRIVATE "LINKER:--version-script=${exports}"
+                    LINKER:-Bsymbolic-functions,--no-undefined)
+
+add_executable(graft main.cpp)
+target_include_directories(graft PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(graft PRIVATE graft_shared)
+set_target_properties(graft PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../lib")

@@ -8,7 +8,7 @@ namespace graft {
 
 struct CompileCommand {
   ModelOptions model;
-  std::filesystem::path output;
+  std::filesystem::path output, depfile;
 };
 
 struct RunCommand {

@@ -1,6 +1,7 @@
 #include "codegen/link/nvcc.h"
 #include "runtime/training/run_folder.h"
 #include "tools/graft/commands.h"
+#include "tools/graft/depfile.h"
 
 #include <fmt/core.h>
 
@@ -8,8 +9,13 @@ namespace graft {
 
 void execute(const CompileCommand& command) {
   const CompileOptions options = compileOptions(command.model);
-  training::refuseFileOfRun(command.output / (options.name + ".json"));
+  const std::filesystem::path manifest = command.output / (options.name + ".json");
+  training::refuseFileOfRun(manifest);
+  if (!command.depfile.empty())
+    training::refuseFileOfRun(command.depfile);
   compile(loadModel(command.model), command.output, options);
+  if (!command.depfile.empty())
+    writeDepfile(command.depfile, manifest, command.model);
   const bool isCuda = parseTarget(options.target).architecture == Architecture::Cuda;
   const bool built = !isCuda || findNvcc();
   print(fmt::format(

@@ -1,8 +1,7 @@
 add_library(graft_decoder MODULE colours.cpp vips_decoder.cpp)
 target_include_directories(graft_decoder PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(graft_decoder PRIVATE PkgConfig::Lcms PkgConfig::Vips fmt::fmt)
-set_target_properties(graft_decoder PROPERTIES LIBRARY_OUTPUT_DIRECTORY
-                                               "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+set_target_properties(graft_decoder PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 graft_library(
   graft_data

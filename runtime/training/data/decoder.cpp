@@ -1,6 +1,7 @@
 #include "runtime/training/data/decoder.h"
 
 #include "runtime/error.h"
+#include "runtime/installation.h"
 #include "runtime/training/data/descriptor.h"
 
 #include <dlfcn.h>
@@ -15,12 +16,13 @@ namespace {
 namespace fs = std::filesystem;
 
 const Decoder& loadDecoder() {
-  const fs::path module = fs::read_symlink("/proc/self/exe").replace_filename(GRAFT_DECODER);
+  const fs::path module = installationFolder() / "lib" / GRAFT_DECODER;
   void* handle = dlopen(module.c_str(), RTLD_LAZY | RTLD_LOCAL);
   const auto* decoder = handle ? static_cast<Decoder*>(dlsym(handle, "graft_decoder")) : nullptr;
   if (!decoder)
-    fail("cannot load the picture decoder: {}; keep {} beside the program, and install libvips",
-         dlerror(), GRAFT_DECODER);
+    fail("cannot load the picture decoder: {}; it needs libvips, which pip installs as "
+         "pyvips-binary",
+         dlerror());
   decoder->start();
   return *decoder;
 }

@@ -5,7 +5,7 @@
 #include <memory>
 
 // libvips needs a hundred other libraries, and loading them would slow every command. So it is
-// linked into a module of its own, which lies beside the program and is loaded when first needed.
+// linked into a module of its own, which lies in Graft's `lib` and is loaded when first needed.
 
 namespace graft::training {
 
