@@ -1,4 +1,13 @@
 cmake_minimum_required(VERSION 3.29)
+# A checkout's `make` installs what is missing, but pip cannot.
+if(SKBUILD)
+  execute_process(COMMAND "${CMAKE_SOURCE_DIR}/tools/bootstrap" check ERROR_VARIABLE advice
+                  RESULT_VARIABLE failed)
+  if(failed)
+    message(FATAL_ERROR " ${advice}")
+  endif()
+endif()
+
 project(Graft VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -32,7 +41,13 @@ function(graft_embed_file library variable file)
   target_sources(${library} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${variable}.cpp")
 endfunction()
 
-enable_testing()
-foreach(folder compiler frontend models passes runtime codegen tools test)
+foreach(folder compiler frontend models passes runtime codegen tools)
   add_subdirectory(${folder})
 endforeach()
+include(cmake/Install.cmake)
+
+option(GRAFT_TESTS "Build the tests" ON)
+if(GRAFT_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

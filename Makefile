@@ -6,7 +6,7 @@ CUDA_BIN := $(CURDIR)/.deps/cuda/nvidia/cu13/bin
 .NOTPARALLEL:
 
 all: configure
-	$(BIN)/cmake --build --preset default --target graft
+	$(BIN)/cmake --build --preset default --target graft graft_python
 
 configure:
 	tools/bootstrap

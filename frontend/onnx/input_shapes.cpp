@@ -17,13 +17,6 @@ bool isNameless(const std::string& declared) {
   return declared.empty() || declared == "?" || declared == "None";
 }
 
-/// A dimension that the file leaves nameless gets a name, so that `--dim` can set it.
-std::string symbolOf(const std::string& input, size_t axis, const std::string& declared) {
-  if (!isNameless(declared))
-    return declared;
-  return axis == 0 ? plainBatch : fmt::format("{}_{}", input, axis);
-}
-
 bool isFormula(const std::string& symbol) {
   return symbol.find_first_of("+*/(") != std::string::npos;
 }
@@ -60,21 +53,6 @@ Symbols findSymbols(const std::vector<Port>& ports) {
   return symbols;
 }
 
-/// Files of IR version 3 list every initialiser as an input too.
-std::vector<Port> callersPorts(const Model& model) {
-  std::vector<Port> ports;
-  for (const Port& port : model.inputs) {
-    if (model.initialisers.contains(port.name))
-      continue;
-    if (!port.dtype)
-      fail("input '{}' is not a tensor of a supported element type", port.name);
-    if (!port.dimensions)
-      fail("input '{}' declares no shape", port.name);
-    ports.push_back(port);
-  }
-  return ports;
-}
-
 /// A size for every symbol.
 Dims completeDims(Dims dims, const Symbols& symbols, const NoteSink& note) {
   if (dims.contains(plainBatch) && !symbols.all.contains(plainBatch) && !symbols.batches.empty()) {
@@ -99,6 +77,26 @@ Dims completeDims(Dims dims, const Symbols& symbols, const NoteSink& note) {
 }
 
 } // namespace
+
+std::string symbolOf(const std::string& input, size_t axis, const std::string& declared) {
+  if (!isNameless(declared))
+    return declared;
+  return axis == 0 ? plainBatch : fmt::format("{}_{}", input, axis);
+}
+
+std::vector<Port> callersPorts(const Model& model) {
+  std::vector<Port> ports;
+  for (const Port& port : model.inputs) {
+    if (model.initialisers.contains(port.name))
+      continue;
+    if (!port.dtype)
+      fail("input '{}' is not a tensor of a supported element type", port.name);
+    if (!port.dimensions)
+      fail("input '{}' declares no shape", port.name);
+    ports.push_back(port);
+  }
+  return ports;
+}
 
 std::vector<op::Input> fixInputs(const Model& model, const Dims& dims, const NoteSink& note) {
   const std::vector<Port> ports = callersPorts(model);

@@ -27,6 +27,7 @@ add_library(
   explainer.cpp
   export.cpp
   inputs.cpp
+  inspect.cpp
   io.cpp
   load_predictor.cpp
   model.cpp

@@ -2,6 +2,7 @@
 
 #include "models/builtin.h"
 #include "runtime/installation.h"
+#include "tools/graft/inspect.h"
 #include "tools/graft/options.h"
 
 #include <csignal>
@@ -138,6 +139,13 @@ void define(CLI::App& app, ExportCommand& command) {
   addDescription(parser, command.model.description);
 }
 
+void define(CLI::App& app, InspectCommand& command) {
+  addCommand(app, command, "inspect", "Print an ONNX file's inputs, outputs and metadata as JSON",
+             "  graft inspect model.onnx")
+      .add_option("FILE", command.source, "An .onnx file")
+      ->required();
+}
+
 int parseAndExecute(int argc, char** argv) {
   CLI::App app(
       "Graft trains neural networks, and compiles them to C libraries that need only libc.",
@@ -152,7 +160,8 @@ int parseAndExecute(int argc, char** argv) {
       "Print the folder that CMake's Graft_DIR should name, and exit");
   app.require_subcommand(0, 1);
   std::tuple<CompileCommand, RunCommand, VerifyCommand, BenchCommand, OptCommand, ExportCommand,
-             TrainCommand, EvalCommand, PredictCommand, ReportCommand, RecipeCommand>
+             InspectCommand, TrainCommand, EvalCommand, PredictCommand, ReportCommand,
+             RecipeCommand>
       commands;
   std::apply([&](auto&... command) { (define(app, command), ...); }, commands);
   app.footer("Examples:\n"
