@@ -97,6 +97,13 @@ GRAFT_INLINE void layOnBlack(Floats pixel[4]) {
   }
 }
 
+/// A frame from a camera is in no cache. Rows take turns, so that each line is asked for once.
+GRAFT_INLINE void prefetchNextStrip(const struct GraftResampler* resampler, size_t column) {
+  const uint8_t* const* rows = resampler->strip + column / Lanes % 4 * 4;
+  for (int row = 0; row < 4; ++row)
+    __builtin_prefetch((const void*)((uintptr_t)rows[row] + resampler->stripBytes + column), 0, 2);
+}
+
 /// Fills the window with the strip's bytes from `first` up to `end`, and reads no others.
 GRAFT_INLINE void fillWindow(const struct GraftResampler* resampler, size_t first, size_t end) {
   const bool hasAlpha = resampler->layout.hasAlpha;
@@ -113,6 +120,7 @@ GRAFT_INLINE void fillWindow(const struct GraftResampler* resampler, size_t firs
       rows = tailRows;
       place = 0;
     }
+    prefetchNextStrip(resampler, column);
     Words words[4];
     loadColumns(rows, place, words);
     unpackColumns(words, columns);
@@ -211,5 +219,6 @@ void graftResampleStrip(struct GraftResampler* resampler, const uint8_t* rows, s
   const int last = resampler->wanted.end - resampler->wanted.first - 1;
   for (int row = 0; row < Lanes; ++row)
     resampler->strip[row] = rows + smaller(row, last) * rowStride;
+  resampler->stripBytes = Lanes * rowStride;
   resampleStripWith(resampler->features, resampler);
 }

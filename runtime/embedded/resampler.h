@@ -35,6 +35,7 @@ struct GraftResampler {
   // The rest is private.
   struct GraftSpan pending; ///< Rows of the result, in the stored order.
   const uint8_t* strip[GraftStripRows];
+  size_t stripBytes;
   void* window;  ///< Some columns of the strip, as vectors.
   uint8_t* ring; ///< The latest narrowed rows.
   int ringHead;

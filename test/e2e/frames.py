@@ -14,7 +14,7 @@ FORMATS += ["NV12", "NV21", "I420", "YUV_420_888", "YUYV"]
 # The shares of red and blue in luma, and whether the range is limited.
 ENCODINGS = [(0.299, 0.114, 0), (0.299, 0.114, 1), (0.2126, 0.0722, 0), (0.2126, 0.0722, 1)]
 HEIGHT, WIDTH = 40, 52
-LABELS = ["plain", '*/ "a" %s NAME ??/ {0}', "Blätter\\", "last"]
+LABELS = ["plain", '*/ "a" %s NAME ??/ {0}', "Blätter\\", "🍅"]
 MEAN, DEVIATION = (0.4, 0.5, 0.6), (0.2, 0.25, 0.3)
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 
