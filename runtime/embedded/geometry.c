@@ -67,14 +67,20 @@ static double centreOf(const struct GraftAxis* axis, int kept) {
 }
 
 int graftLongestSpan(const struct GraftAxis* axis) {
-  const int longest = (int)(2 * reachOf(axis) + 1e-6) + 1;
-  return longest < axis->length ? longest : axis->length;
+  // A span may start in the middle of a sample.
+  const int longest = (int)(2 * reachOf(axis) + 1e-6) + 1 + axis->halved;
+  return graftSamplesOf(longest < axis->length ? longest : axis->length, axis->halved);
 }
 
-struct GraftSpan graftSpanOf(const struct GraftAxis* axis, int kept) {
+static struct GraftSpan pixelsOf(const struct GraftAxis* axis, int kept) {
   const double centre = centreOf(axis, kept), reach = reachOf(axis);
   return (struct GraftSpan){boundaryAt(centre - reach, axis->length),
                             boundaryAt(centre + reach, axis->length)};
+}
+
+struct GraftSpan graftSpanOf(const struct GraftAxis* axis, int kept) {
+  const struct GraftSpan pixels = pixelsOf(axis, kept);
+  return (struct GraftSpan){pixels.first >> axis->halved, graftSamplesOf(pixels.end, axis->halved)};
 }
 
 static double weightAt(double distance, bool cubic) {
@@ -86,13 +92,17 @@ static double weightAt(double distance, bool cubic) {
 }
 
 void graftWeigh(const struct GraftAxis* axis, int kept, float* weights) {
-  const struct GraftSpan span = graftSpanOf(axis, kept);
+  const struct GraftSpan pixels = pixelsOf(axis, kept);
   const double centre = centreOf(axis, kept), widening = wideningOf(axis);
-  const int count = span.end - span.first;
+  int count = 0;
   double sum = 0;
-  for (int index = 0; index < count; ++index) {
-    weights[index] = (float)weightAt((span.first + index + 0.5 - centre) / widening, axis->cubic);
-    sum += weights[index];
+  for (int pixel = pixels.first; pixel < pixels.end; ++pixel) {
+    const float weight = (float)weightAt((pixel + 0.5 - centre) / widening, axis->cubic);
+    sum += weight;
+    if (axis->halved && pixel % 2 && count > 0)
+      weights[count - 1] += weight;
+    else
+      weights[count++] = weight;
   }
   for (int index = 0; index < count; ++index)
     weights[index] = (float)(weights[index] / sum);

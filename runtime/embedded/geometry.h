@@ -22,8 +22,9 @@ struct GraftSizing {
 struct GraftAxis {
   double scaled, first;
   int count;
-  int length;    ///< The pixels that are stored.
-  double extent; ///< What the picture spans of them. It has a fraction if they were subsampled.
+  int length;    ///< In pixels.
+  double extent; ///< What the picture spans. It is more if the decoder dropped a partial pixel.
+  bool halved;   ///< Each stored sample is for two pixels, as in YUV's chroma.
   bool mirrored; ///< The upright picture has this axis the other way round.
   bool cubic;
 };
@@ -33,7 +34,7 @@ struct GraftGeometry {
   bool transposed;               ///< Stored rows are upright columns.
 };
 
-/// The stored pixels from `first` up to `end`.
+/// The stored samples from `first` up to `end`.
 struct GraftSpan {
   int first, end;
 };
@@ -42,11 +43,13 @@ struct GraftSpan {
 struct GraftGeometry graftGeometryOf(const struct GraftSizing* sizing, int height, int width,
                                      int orientation);
 
+static inline int graftSamplesOf(int pixels, bool halved) { return (pixels + halved) >> halved; }
+
 /// No span along the axis is longer.
 int graftLongestSpan(const struct GraftAxis* axis);
 /// `kept` counts from 0, in the stored order.
 struct GraftSpan graftSpanOf(const struct GraftAxis* axis, int kept);
-/// Writes one weight for each pixel of that span.
+/// Writes one weight for each sample of that span.
 void graftWeigh(const struct GraftAxis* axis, int kept, float* weights);
 
 #ifdef __cplusplus

@@ -67,12 +67,6 @@ int graftBandCount(const struct GraftInputJob* job) {
   return (geometryOf(job).down.count + Lanes - 1) / Lanes;
 }
 
-/// A chroma sample is taken to lie midway between its pixels.
-static void subsample(struct GraftAxis* axis, bool halved) {
-  axis->length = graftSubsampled(axis->length, halved);
-  axis->extent *= halved ? 0.5 : 1;
-}
-
 static void resizePlanes(struct Resized* resized, void* scratch) {
   const struct GraftInputJob* job = resized->job;
   int channel = 0;
@@ -83,8 +77,8 @@ static void resizePlanes(struct Resized* resized, void* scratch) {
                                        .features = job->features,
                                        .result = job->resized +
                                                  channel * channelBytes(&job->preparation->sizing)};
-    subsample(&resampler.geometry.down, plane->halfHeight);
-    subsample(&resampler.geometry.across, plane->halfWidth);
+    resampler.geometry.down.halved = plane->halfHeight;
+    resampler.geometry.across.halved = plane->halfWidth;
     graftStartResampling(&resampler, resized->rows, scratch);
     while (resampler.wanted.first < resampler.wanted.end)
       graftResampleStrip(&resampler, plane->rows + resampler.wanted.first * plane->rowStride,

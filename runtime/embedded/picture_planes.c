@@ -37,7 +37,7 @@ static int checkFields(const struct GraftPicture* picture) {
 
 /// No object is large enough for a negative stride that was made unsigned.
 static bool strideFits(const struct GraftPlanes* found, const struct GraftPlane* plane) {
-  const int width = graftSubsampled(found->width, plane->halfWidth);
+  const int width = graftSamplesOf(found->width, plane->halfWidth);
   size_t bytes;
   return plane->rowStride >= graftBytesOfRow(&plane->layout, width) &&
          !__builtin_mul_overflow(plane->rowStride, (size_t)found->height, &bytes) &&
@@ -49,7 +49,7 @@ static void addChroma(const struct GraftPicture* picture, struct GraftPlanes* fo
                       struct GraftPixelLayout layout) {
   const int index = found->count++;
   const struct GraftPlane* before = &found->planes[index - 1];
-  const size_t bytesBefore = before->rowStride * graftSubsampled(found->height, before->halfHeight);
+  const size_t bytesBefore = before->rowStride * graftSamplesOf(found->height, before->halfHeight);
   const size_t usualStride =
       index == 1 ? (before->rowStride + 1) / 2 * layout.stride : before->rowStride;
   found->planes[index] = (struct GraftPlane){

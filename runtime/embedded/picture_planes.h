@@ -28,6 +28,3 @@ extern "C"
 #endif
     int
     graftFindPlanes(const struct GraftPicture* picture, struct GraftPlanes* found);
-
-/// The pixels along a side of a plane that may be subsampled.
-static inline int graftSubsampled(int side, bool halved) { return halved ? (side + 1) / 2 : side; }

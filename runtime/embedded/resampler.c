@@ -64,7 +64,7 @@ static void weighColumns(struct GraftResampler* resampler) {
   memset(resampler->columnWeights, 0, sizeof(float) * across->count * taps);
   for (int kept = 0; kept < across->count; ++kept) {
     const int first = graftSpanOf(across, kept).first;
-    const int start = smaller(first, across->length - taps);
+    const int start = smaller(first, graftSamplesOf(across->length, across->halved) - taps);
     resampler->columnStarts[kept] = start * resampler->layout.stride;
     graftWeigh(across, kept, resampler->columnWeights + kept * taps + (first - start));
   }
@@ -136,7 +136,7 @@ GRAFT_INLINE void narrowStrip(const struct GraftResampler* resampler, int channe
   const struct GraftPixelLayout layout = resampler->layout;
   const int taps = graftLongestSpan(&across);
   const size_t spanBytes = graftBytesOfRow(&layout, taps), capacity = windowColumns(resampler);
-  const size_t rowBytes = graftBytesOfRow(&layout, across.length);
+  const size_t rowBytes = graftBytesOfRow(&layout, graftSamplesOf(across.length, across.halved));
   const size_t rowStride = graftRowStride(resampler), channelStride = graftChannelStride(resampler);
   uint8_t* narrowed = resampler->ring + resampler->ringHead * rowStride;
   const float* weights = resampler->columnWeights;

@@ -140,6 +140,15 @@ def test_yuv_gives_the_colours_that_were_encoded(library, encoding):
             assert np.abs(error).max() <= 3 and np.abs(error).mean((1, 2, 3)).max() < 0.6
 
 
+def test_chroma_is_as_if_repeated_for_its_pixels(library):
+    for size in SIZES:
+        y, u, v = to_yuv(64 + noise(*size) // 3)
+        whole = [plane.repeat(2, 0).repeat(2, 1)[: size[0], : size[1]] for plane in (u, v)]
+        ycbcr = Image.merge("YCbCr", [Image.fromarray(plane) for plane in (y, *whole)])
+        [given] = levels(answers(library()[1], [frame("I420", y, u, v)]))
+        assert np.abs(given - resized(np.asarray(ycbcr.convert("RGB")))).max() <= 4, size
+
+
 @pytest.mark.parametrize(
     ("machine", "processor", "threads"),
     [(HOST, None, 2), (HOST, None, 19), ("x86_64", "Haswell", 1), ("aarch64", "cortex-a53", 2)],
