@@ -4,6 +4,16 @@ from ._commands import compile, evaluate, predict, train
 from ._entry import Entry
 from ._loader import VERSION, Error
 from ._model import Model, load
+from ._session import InferenceSession, ModelMetadata, NodeArg
+from ._session_options import (
+    ExecutionMode,
+    GraphOptimizationLevel,
+    RunOptions,
+    SessionOptions,
+    get_available_providers,
+    get_device,
+    set_default_logger_severity,
+)
 from ._tensor import Tensor
 
 __version__ = VERSION
@@ -18,4 +28,14 @@ __all__ = [
     "load",
     "predict",
     "train",
+    "InferenceSession",
+    "ModelMetadata",
+    "NodeArg",
+    "ExecutionMode",
+    "GraphOptimizationLevel",
+    "RunOptions",
+    "SessionOptions",
+    "get_available_providers",
+    "get_device",
+    "set_default_logger_severity",
 ]

@@ -53,7 +53,7 @@ class Pool(Contexts):
         # Where the first has a thread on every processor, more workers would only get in its way.
         return Context(self.library, self.threads or 1)
 
-    def after_fork(self) -> None:
+    def _after_fork(self) -> None:
         self.first = None
         self.idle.clear()
 
@@ -72,7 +72,7 @@ class Shared(Contexts):
         with self.lock:
             return method(self.context, *arguments)
 
-    def after_fork(self) -> None:
+    def _after_fork(self) -> None:
         # If it was running at the fork, its states are half written, and the library refuses it.
         self.lock = threading.Lock()
 

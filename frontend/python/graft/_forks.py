@@ -6,7 +6,7 @@ from weakref import WeakSet
 
 
 class ForkAware(Protocol):
-    def after_fork(self) -> None: ...
+    def _after_fork(self) -> None: ...
 
 
 WATCHED: WeakSet[ForkAware] = WeakSet()
@@ -14,7 +14,7 @@ WATCHED: WeakSet[ForkAware] = WeakSet()
 
 def mend_all() -> None:
     for watched in WATCHED:
-        watched.after_fork()
+        watched._after_fork()
 
 
 os.register_at_fork(after_in_child=mend_all)

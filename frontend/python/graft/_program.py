@@ -16,7 +16,7 @@ ERROR_MARK = "graft: error: "
 
 def main() -> NoReturn:
     """The `graft` command."""
-    os.execv(PROGRAM, [PROGRAM, *sys.argv[1:]])
+    os.execv(PROGRAM, [str(PROGRAM), *sys.argv[1:]])
 
 
 def run(words: Sequence[str], *, quiet: bool, prints_progress: bool = False) -> str:
@@ -35,36 +35,39 @@ def run(words: Sequence[str], *, quiet: bool, prints_progress: bool = False) -> 
         )
         with cast(IO[str], process.stdout or process.stderr) as notes:
             try:
-                refusal = relay(notes, quiet)
+                last = relay(notes, quiet)
                 status = process.wait()
             except BaseException as interruption:
-                if last_words := stop(process, notes):
-                    interruption.add_note(last_words)
+                if (last := stop(process, notes)).startswith(ERROR_MARK):
+                    interruption.add_note(last.removeprefix(ERROR_MARK))
                 raise
+        if last.startswith(ERROR_MARK):
+            raise Error(last.removeprefix(ERROR_MARK))
         if status != 0:
             ending = f"signal {-status}" if status < 0 else f"exit status {status}"
-            raise Error(refusal or f"{PROGRAM} {words[0]} ended with {ending}")
+            raise Error(f"graft {words[0]} ended with {ending}\n{last}".rstrip())
         printed.seek(0)
         return os.fsdecode(printed.read())
 
 
 def relay(notes: IO[str], quiet: bool) -> str:
-    """Passes lines on until the program ends. Gives its refusal, which is last, if it has one."""
+    """Passes lines on until the program ends. Gives the last, or the whole of a refusal."""
+    line = ""
     for line in notes:
         if line.startswith(ERROR_MARK):
-            return (line.removeprefix(ERROR_MARK) + notes.read()).rstrip()
+            return (line + notes.read()).rstrip()
         if not quiet:
             print(line, end="", file=sys.stderr, flush=True)
-    return ""
+    return line
 
 
 def stop(process: subprocess.Popen[str], notes: IO[str]) -> str:
     """Training takes a moment to write its checkpoint. A second Ctrl-C does not wait for that."""
     try:
         process.terminate()
-        last_words = relay(notes, quiet=True)
+        last = relay(notes, quiet=True)
         process.wait()
-        return last_words
+        return last
     finally:
         process.kill()
         process.wait()

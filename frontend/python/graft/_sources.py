@@ -16,7 +16,7 @@ Source: TypeAlias = "FilePath | bytes | onnx.ModelProto | torch.nn.Module"
 
 def is_instance(value: object, module: str, name: str) -> bool:
     """Imports nothing: there can be no instance of a class whose module is not loaded."""
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def spell_path(path: FilePath) -> str:

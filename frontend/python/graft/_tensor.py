@@ -1,6 +1,7 @@
 """The tensors of a library, and how arrays are fitted to them."""
 
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -15,9 +16,11 @@ Shape: TypeAlias = tuple[int, ...]
 def dtype_of(name: str) -> np.dtype[Any]:
     """`name` is spelt as in a manifest, such as `f32`."""
     if name == "bf16":
-        import ml_dtypes  # NumPy has no such type of its own.
-
-        return np.dtype(ml_dtypes.bfloat16)
+        try:
+            import_module("ml_dtypes")  # It gives NumPy this type.
+        except ImportError:
+            raise Error("a bfloat16 tensor needs the package ml_dtypes; install it") from None
+        return np.dtype("bfloat16")
     return np.dtype(name if name == "bool" else f"{name[0]}{int(name[1:]) // 8}")
 
 

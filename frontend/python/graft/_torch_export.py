@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.onnx import TrainingMode
 
 
 def export(
@@ -37,7 +38,7 @@ def export(
             dynamic_axes={name: {0: "batch"} for name in names} if opens_batch else None,
             dynamo=False,
             do_constant_folding=not to_train,
-            training=torch.onnx.TrainingMode.PRESERVE,
+            training=TrainingMode.PRESERVE if to_train else TrainingMode.EVAL,
         )
 
 
