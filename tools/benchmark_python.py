@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Measures what the Python package adds to the C call, on models that do almost nothing."""
+"""Measures what the Python package adds to the C call, on models that do almost nothing.
+
+Run it with PYTHONPATH=build/python.
+"""
 
 import argparse
 import json

@@ -55,7 +55,9 @@ def ordinary_code(ort, source):
     options.enable_mem_pattern = False
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = ort.InferenceSession(source, sess_options=options, providers=["CPUExecutionProvider"])
-    ports = [(arg.name, arg.type, arg.shape) for arg in session.get_inputs() + session.get_outputs()]
+    ports = [
+        (arg.name, arg.type, arg.shape) for arg in session.get_inputs() + session.get_outputs()
+    ]
     results = session.run(None, feeds(1)) + session.run([], feeds(2, 5), ort.RunOptions())
     results += session.run(output_names=["twice", "mean"], input_feed=feeds(1))
     facts = ports, session.get_providers(), session.get_modelmeta().custom_metadata_map

@@ -42,7 +42,9 @@ def node_arg(port: dict[str, Any]) -> NodeArg:
     dtype = port["dtype"] or "undefined"
     if dtype[1:].isdigit() and dtype not in REAL_TYPES:
         dtype = {"i": "int", "u": "uint"}[dtype[0]] + dtype[1:]
-    return NodeArg(port["name"], f"tensor({REAL_TYPES.get(dtype, dtype)})", list(port["shape"] or []))
+    return NodeArg(
+        port["name"], f"tensor({REAL_TYPES.get(dtype, dtype)})", list(port["shape"] or [])
+    )
 
 
 class InferenceSession:
