@@ -1,6 +1,8 @@
-"""The programs in docs/examples that take a camera's frames."""
+"""The programs in docs/deploying.md and docs/examples that take a camera's frames."""
 
+import ctypes
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -23,6 +25,24 @@ def predict(graft, model, pixels, folder):
 
 def confidences(lines):
     return [(label, float(number)) for number, label in (line.split(" ", 1) for line in lines)]
+
+
+def test_the_pages_function_names_a_frame(graft, tmp_path):
+    model = frames.classifier(tmp_path)
+    graft("compile", *model, "--name=net", "-o", tmp_path)
+    [source] = re.findall(r"```c\n(.*?)```", (ROOT / "docs/deploying.md").read_text(), re.DOTALL)
+    (tmp_path / "page.c").write_text(source)
+    files = ["page.c", "libnet.a", "-lm", "-lpthread", "-o", "page.so"]
+    subprocess.run(["gcc", *frames.STRICT, "-shared", "-fPIC", *files], cwd=tmp_path, check=True)
+
+    library, context = ctypes.CDLL(tmp_path / "page.so"), ctypes.c_void_p()
+    library.name_frame.restype = ctypes.c_char_p
+    assert library.net_create(ctypes.byref(context), 1, None) == 0
+    scene = frames.blurred(120, 160)
+    y, u, v = frames.to_yuv(scene)
+    name = library.name_frame(context, y.tobytes() + np.dstack([u, v]).tobytes(), 160, 120)
+    library.net_destroy(context)
+    assert name.decode() == next(iter(predict(graft, model, np.rot90(scene, -1), tmp_path)))
 
 
 def test_raspberry_pi_program_names_each_frame(graft, tmp_path):

@@ -198,6 +198,15 @@ def test_bad_pictures_are_refused_and_change_nothing(library):
     assert describe(99) == b"unknown status"
 
 
+def test_a_library_with_several_batch_sizes_uses_the_entry_for_one(graft, library, tmp_path):
+    model = frames.classifier(tmp_path, batch="batch")
+    graft("compile", *model, "--dim=batch=3,1", "--name=net", "-o", tmp_path)
+    command = frames.build(ROOT / "test/e2e/programs/pictures.c", tmp_path, HOST)
+    pictures = [frame("RGB", noise(30, 40))]
+    expected = answers(library()[1], pictures)["probabilities"]
+    assert answers(command, pictures)["probabilities"] == pytest.approx(expected, abs=1e-5)
+
+
 def test_labels_stay_text(library):
     label = ctypes.CDLL(library()[0] / "libnet.so").net_label
     label.restype = ctypes.c_char_p
