@@ -1,5 +1,6 @@
 #include "frontend/reductions.h"
 
+#include "frontend/arranging.h"
 #include "frontend/mathematics.h"
 
 #include <cmath>
@@ -43,6 +44,29 @@ Tensor logSoftmax(const Tensor& x, int64_t axis) {
 Tensor standardise(const Tensor& x, const Ints& axes, double epsilon) {
   const Tensor wide = widened(x), centred = wide - mean(wide, axes);
   return cast(centred * (1 / sqrt(mean(centred * centred, axes) + epsilon)), x.dtype());
+}
+
+/// Deviations are squared about each row's mean, while the row is in the cache, and no reshape
+/// merges a map's axes. So x is read once for its statistics, in whatever layout it has.
+Tensor standardiseGroups(const Tensor& x, int64_t groups, double epsilon) {
+  struct Moments {
+    Tensor mean, variance;
+  };
+  const auto pooled = [](const Moments& parts, const Ints& axes) -> Moments {
+    const Tensor centre = mean(parts.mean, axes), away = parts.mean - centre;
+    return {centre, mean(away * away + parts.variance, axes)};
+  };
+  const Tensor wide = widened(x);
+  const Ints map = axesFrom(x, 2);
+  const Tensor rowMeans = mean(wide, {-1}), deviations = wide - rowMeans;
+  const Moments channels = pooled({rowMeans, mean(deviations * deviations, {-1})}, map);
+  const Shape grouped{x.size(0), groups, x.size(1) / groups};
+  const Moments all =
+      pooled({reshape(channels.mean, grouped), reshape(channels.variance, grouped)}, {2});
+  const auto spread = [&](const Tensor& value) {
+    return reshape(broadcast(value, grouped), channels.mean.shape());
+  };
+  return cast((wide - spread(all.mean)) * spread(1 / sqrt(all.variance + epsilon)), x.dtype());
 }
 
 Tensor matmul(const Tensor& a, const Tensor& b) {

@@ -11,9 +11,11 @@ graft_library(
   fusion/elementwise.cpp
   fusion/gating.cpp
   fusion/kernels.cpp
+  fusion/large_tensors.cpp
   layout.cpp
   lower_checks.cpp
   memory_plan.cpp
+  merge_branches.cpp
   pipeline.cpp
   quantised/bounds.cpp
   quantised/inserting.cpp

@@ -1,6 +1,8 @@
 #include "compiler/interpreter.h"
 #include "compiler/limits.h"
 #include "compiler/rewrite.h"
+#include "passes/constants.h"
+#include "passes/merge_branches.h"
 #include "passes/passes.h"
 #include "passes/term.h"
 
@@ -11,24 +13,9 @@
 namespace graft {
 namespace {
 
-/// Regrouping changes rounding, which only these types can afford.
-bool isWideFloat(const Value* value) {
-  return value->type.dtype == DType::F32 || value->type.dtype == DType::F64;
-}
-
 template <typename Predicate>
 bool isConstantWhere(const Value* value, Predicate predicate) {
   return value->constant() != nullptr && std::ranges::all_of(value->constant()->reals(), predicate);
-}
-
-bool isFiniteConstant(const Value* value) {
-  return value->constant() != nullptr && isFinite(*value->constant());
-}
-
-/// Matches `kind(x, c)` for a finite constant c that does not make the result larger than x.
-bool appliesConstant(const Node& node, ScalarOp kind) {
-  return node.is(kind) && isWideFloat(node.result()) &&
-         node.operands[0]->shape() == node.result()->shape() && isFiniteConstant(node.operands[1]);
 }
 
 /// Whether a floor, cast or comparison a few ops on could turn a last-place error into a whole
@@ -40,12 +27,6 @@ bool roundedSoon(const Value* value, int opsLeft = 4) {
     return user->is(ScalarOp::Floor) || !isFloat(user->result()->type.dtype) ||
            (opsLeft > 1 && roundedSoon(user->result(), opsLeft - 1));
   });
-}
-
-/// A convolution or matmul with constant weights and one user.
-bool isFoldableLayer(const Value* value) {
-  return value->producer->is<op::Conv, op::MatMul>() && value->users.size() == 1 &&
-         value->producer->operands[1]->constant() != nullptr;
 }
 
 bool isBiasedLayer(const Value* value) {
@@ -140,23 +121,53 @@ Value* scaleWeights(const Node& node, Rewriter& rewriter) {
     return nullptr;
   const Node& layer = *node.operands[0]->producer;
   const bool convolves = layer.is<op::Conv>();
-  const Shape& shape = node.result()->shape();
-  Shape scale = node.operands[1]->shape();
-  scale.insert(scale.begin(), shape.size() - scale.size(), 1);
-  const int64_t channels = convolves ? scale[1] : scale.back();
-  if (channels != elementCount(scale))
+  const int64_t rank = node.result()->type.rank();
+  if (!variesOnlyAlong(node.operands[1], convolves ? 1 : rank - 1, rank))
     return nullptr;
-  Shape perChannel(convolves ? shape.size() : 1, 1);
-  perChannel[0] = channels;
+  Shape perChannel(convolves ? rank : 1, 1);
+  perChannel[0] = node.operands[1]->type.elements();
   Value* weights =
       rewriter.apply(ScalarOp::Mul, {layer.operands[1],
                                      rewriter.add(op::Reshape{perChannel}, {node.operands[1]})});
   return rewriter.add(layer.op, {layer.operands[0], weights}, layer);
 }
 
-constexpr std::array<Rule, 10> rules = {
+/// matmul(a * s, b) -> matmul(a, b) * s, for a number s on either side. Attention's queries and
+/// keys are then read where they lie.
+Value* scaleProduct(const Node& node, Rewriter& rewriter) {
+  if (!node.is<op::MatMul>())
+    return nullptr;
+  for (size_t side : {0, 1}) {
+    const Node& scaled = *node.operands[side]->producer;
+    const auto moderate = [](double c) { return std::abs(c) > 1e-4 && std::abs(c) < 1e4; };
+    if (scaled.result()->users.size() != 1 || !appliesConstant(scaled, ScalarOp::Mul) ||
+        scaled.operands[1]->type.elements() != 1 ||
+        !isConstantWhere(scaled.operands[1], moderate) || !scaled.operands[0]->producer->isView())
+      continue;
+    Values operands = node.operands;
+    operands[side] = scaled.operands[0];
+    return Term(rewriter, rewriter.add(node.op, operands)) *
+           scaled.operands[1]->constant()->reals()[0];
+  }
+  return nullptr;
+}
+
+/// (matmul * s) * t -> matmul * (s * t)
+Value* joinScales(const Node& node, Rewriter& rewriter) {
+  if (!appliesConstant(node, ScalarOp::Mul) || node.operands[0]->users.size() != 1)
+    return nullptr;
+  const Node& first = *node.operands[0]->producer;
+  if (!appliesConstant(first, ScalarOp::Mul) || !first.operands[0]->producer->is<op::MatMul>() ||
+      first.operands[1]->type.elements() != 1)
+    return nullptr;
+  Value* scale = rewriter.apply(ScalarOp::Mul, {node.operands[1], first.operands[1]});
+  return rewriter.apply(ScalarOp::Mul, {first.operands[0], scale});
+}
+
+constexpr std::array<Rule, 13> rules = {
     evaluateConstants,   expandBatchNorm,  putConstantLast, dropNeutral, subtractByAdding,
-    divideByMultiplying, expandSmallPower, scaleBeforeBias, joinBiases,  scaleWeights};
+    divideByMultiplying, expandSmallPower, scaleBeforeBias, joinBiases,  scaleWeights,
+    mergeBranches,       scaleProduct,     joinScales};
 
 } // namespace
 

@@ -70,7 +70,7 @@ public:
         result->type.layout = node.computes() ? preferredLayout(node) : Layout{};
       if (node.is<op::Output, op::Write>())
         giveOwnValue(position);
-      else if (node.is<op::Reshape>() && !stridesOf(node.result()))
+      else if (node.is<op::Reshape>() && !stridesOf(node.result()) && !storeInOrderOf(node))
         copyOperand(position, layoutForReshape(node));
       else if (readsAcrossPlanes(node))
         copyOperand(position, withInnermost(node.operands[0]->shape(), 1));
@@ -107,7 +107,11 @@ private:
     // convolution's.
     if (shape.size() > 3 && strides[1] == 0 && 2 * shape[1] >= lanes_)
       return withInnermost(shape, 1);
-    return layoutByStrides(shape, strides);
+    const Layout followed = layoutByStrides(shape, strides);
+    if (node.isElementwise() && !shape.empty() && shape.back() >= lanes_ &&
+        2 * shape[followed.order.back()] < lanes_)
+      return layoutByStrides(shape, rowMajorStrides(shape));
+    return followed;
   }
 
   /// Vectors along the input channels lie nearest to the order that weights are stored in, so they
@@ -139,6 +143,21 @@ private:
       for (size_t i = group.from.size(); i-- > 0;)
         strides[group.from[i]] = next++;
     return layoutByStrides(shape, strides);
+  }
+
+  /// For `reshape(transpose(matmul))`, as where attention's heads are joined: the matmul stores its
+  /// rows where the reshape wants them, if they stay whole.
+  static bool storeInOrderOf(const Node& reshape) {
+    const Node& view = *reshape.operands[0]->producer;
+    if (!view.is<op::Transpose>() || view.result()->users.size() != 1)
+      return false;
+    Value* product = view.operands[0];
+    const Ints order = permuted(view.as<op::Transpose>()->order, layoutForReshape(reshape).order);
+    if (!product->producer->is<op::MatMul>() || product->users.size() != 1 ||
+        order.back() != product->type.axisOrder().back())
+      return false;
+    product->type.layout = {order};
+    return true;
   }
 
   Value* copyOperand(Graph::Position position, Layout layout) {

@@ -45,5 +45,6 @@ void fuseAttention(Kernels& kernels, const PassOptions& options);
 void fuseDepthwisePointwise(Kernels& kernels, const PassOptions& options);
 void fuseGating(Kernels& kernels, const PassOptions& options);
 void fuseLeftovers(Kernels& kernels, const PassOptions& options);
+void fuseAroundLargeTensors(Kernels& kernels, const PassOptions& options);
 
 } // namespace graft

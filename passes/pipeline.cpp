@@ -54,6 +54,7 @@ std::vector<Pass> pipeline() {
       fusion("fuse-depthwise-pointwise", "depthwise-pointwise", fuseDepthwisePointwise),
       fusion("fuse-gating", "gating", fuseGating),
       fusion("fuse-leftovers", "elementwise", fuseLeftovers),
+      fusion("fuse-large-tensors", "depthwise-pointwise", fuseAroundLargeTensors),
   };
 }
 

@@ -52,9 +52,9 @@ std::vector<Stream> findStreams(const Program& program, std::span<const Stage> s
   for (size_t number = 0; number < stages.size() && !tiling.empty(); ++number)
     for (const Access* access : stages[number].accesses()) {
       const Buffer& buffer = program.buffers[access->buffer];
-      // No earlier layer leaves a constant in the cache.
+      // No earlier layer leaves a constant, or the caller's tensors, in the cache.
       const int64_t smallest =
-          buffer.place == Buffer::Place::Constant ? cacheBytes / 16 : cacheBytes;
+          buffer.place == Buffer::Place::Constant || buffer.exact ? cacheBytes / 16 : cacheBytes;
       if (buffer.place == Buffer::Place::Scratch || inScratch.contains(access->buffer) ||
           access->lookup || buffer.packed || dimensionInWords(buffer) ||
           buffer.bytes() < smallest ||

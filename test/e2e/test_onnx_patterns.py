@@ -1,6 +1,7 @@
 """Exporters' spellings that fusion and layout must see through, against ONNX Runtime."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -114,4 +115,44 @@ def test_weights_scales_and_bounds_that_are_inputs(kernels):
     active = graph.Clip(graph.BatchNormalization(wide, *statistics), *bounds)
     filtered = graph.Conv(active, graph.input(16, 1, 3, 3), group=16, pads=[1] * 4)
     graph.Mul(graph.Conv(filtered, graph.weights(8, 16, 1, 1)), graph.input(8, 1, 1))
+    kernels(graph)
+
+
+@pytest.mark.parametrize(
+    ("small", "large", "convolutions"),
+    [
+        ({"size": (1, 1)}, {"pads": [1] * 4}, 1),
+        ({"size": (1, 3), "pads": [0, 1, 0, 1]}, {"pads": [1] * 4}, 1),
+        ({"size": (1, 1), "strides": [2, 2]}, {"pads": [1] * 4, "strides": [2, 2]}, 1),
+        ({"size": (1, 1)}, {"pads": [2] * 4, "dilations": [2, 2]}, 1),
+        ({"size": (2, 2), "pads": [0, 1, 1, 0]}, {"pads": [1] * 4}, 1),
+        ({"size": (3, 3), "pads": [1] * 4}, {"pads": [2] * 4, "dilations": [2, 2]}, 2),
+        ({"size": (1, 5), "pads": [0, 2, 0, 2]}, {"pads": [1] * 4}, 2),
+    ],
+)
+@pytest.mark.parametrize("groups", [1, 2, 8])
+def test_parallel_convolutions_merge_where_one_window_holds_the_other(
+    kernels, small, large, convolutions, groups
+):
+    graph = Graph()
+    x = graph.input(1, 8, 9, 9)
+
+    def branch(size=(3, 3), **window):
+        weights = graph.weights(8, 8 // groups, *size)
+        return graph.Conv(x, weights, graph.weights(8), group=groups, **window)
+
+    total = graph.Add(branch(**small), branch(**large))
+    if "strides" not in large:
+        graph.Add(graph.BatchNormalization(x, *np.abs(graph.weights(4, 8))), total)
+    summaries = " ".join(kernel["summary"] for kernel in kernels(graph))
+    assert len(re.findall("conv|depthwise|pointwise", summaries)) == convolutions
+
+
+@pytest.mark.parametrize("groups", [1, 6, 24])
+def test_group_norm_as_pytorch_writes_it_keeps_its_digits_far_from_zero(kernels, groups):
+    graph = Graph()
+    x = graph.Conv(graph.input(2, 8, 7, 9), graph.weights(24, 8, 1, 1), np.full(24, 50, np.float32))
+    grouped = graph.Reshape(x, np.array([0, groups, -1]))
+    normed = graph.InstanceNormalization(grouped, *graph.weights(2, groups))
+    graph.Mul(graph.Reshape(normed, np.array([2, 24, 7, 9])), graph.weights(24, 1, 1))
     kernels(graph)

@@ -93,8 +93,29 @@ Tensor scaleAndShiftChannels(Call& call, const Tensor& x) {
   return addBias(x * perChannel(call.input(1), x), call.input(2));
 }
 
+/// With a scale and a bias for each group or for each channel.
+Tensor normaliseGroups(Call& call, const Tensor& x, int64_t groups) {
+  const Tensor map = x.rank() > 2 ? x : unsqueeze(x, {2});
+  const Tensor y = cast(standardiseGroups(map, groups, epsilonOf(call)), call.input(0).dtype());
+  const auto forEachChannel = [&](const Tensor& values) {
+    const int64_t count = elementCount(values.shape());
+    if (values.rank() != 1 || (count != groups && count != x.size(1)))
+      fail("its scale and bias need {} values, not {}", groups, toString(values.shape()));
+    return perChannel(flatten(broadcast(unsqueeze(values, {1}), {count, x.size(1) / count}), 0), y);
+  };
+  return reshape(y * forEachChannel(call.input(1)) + forEachChannel(call.input(2)), x.shape());
+}
+
 Results importInstanceNormalization(Call& call) {
   const Tensor x = call.input(0);
+  // PyTorch writes a group norm as this, between two reshapes.
+  if (const Node& last = *x.value()->producer; last.is<op::Reshape>() && x.rank() == 3)
+    if (const Tensor map(x.scope(), last.operands[0]);
+        map.rank() > 3 && elementCount(x.shape()) > 0 && map.size(0) == x.size(0) &&
+        map.size(1) % x.size(1) == 0)
+      return reshape(normaliseGroups(call, map, x.size(1)), x.shape());
+  if (x.rank() > 3 && elementCount(x.shape()) > 0)
+    return normaliseGroups(call, x, x.size(1));
   return scaleAndShiftChannels(call, standardise(x, axesFrom(x, 2), epsilonOf(call)));
 }
 
@@ -103,12 +124,7 @@ Results importGroupNormalization(Call& call) {
   const auto groups = call.required<int64_t>("num_groups");
   if (groups < 1 || x.size(1) % groups != 0)
     fail("{} channels do not make {} groups", x.size(1), groups);
-  const Tensor grouped = reshape(x, {x.size(0), groups, rowMajorStrides(x.shape())[0] / groups});
-  const Tensor y = cast(standardise(grouped, {2}, epsilonOf(call)), call.input(0).dtype());
-  // Before opset 21 there is a scale and a bias for each group, not each channel.
-  if (call.opset() < 21)
-    return reshape(scaleAndShiftChannels(call, y), x.shape());
-  return scaleAndShiftChannels(call, reshape(y, x.shape()));
+  return elementCount(x.shape()) > 0 ? normaliseGroups(call, x, groups) : call.input(0);
 }
 
 Results importMeanVarianceNormalization(Call& call) {

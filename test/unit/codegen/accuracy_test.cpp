@@ -1,6 +1,8 @@
 #include "compiler/interpreter.h"
+#include "compiler/text.h"
 #include "test/unit/codegen/compiled.h"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <bit>
@@ -70,6 +72,38 @@ INSTANTIATE_TEST_SUITE_P(Functions, Accuracy,
                          [](const auto& test) {
                            return std::string(infoOf(test.param.kind).name);
                          });
+
+TEST(Activations, AreNearTheirFormulasOverAllFloats) {
+  const Array x = floatsOfEverySize();
+  const std::vector<double> inputs = x.reals();
+  for (const char* formula :
+       {"%g = sigmoid(%x)  %y = mul(%x, %g)",
+        "%k = constant 1.702 : f32[]  %s = mul(%x, %k)  %g = sigmoid(%s)  %y = mul(%g, %x)",
+        "%k = constant 0.70710678 : f32[]  %half = constant 0.5 : f32[]  %s = mul(%x, %k) "
+        "%e = erf(%s)  %h = mul(%e, %half)  %g = add(%h, %half)  %y = mul(%x, %g)",
+        "%k = constant 0.70710678 : f32[]  %quarter = constant 0.25 : f32[]  %s = mul(%x, %k) "
+        "%one = constant 1 : f32[]  %e = erf(%s)  %g = add(%e, %one)  %h = mul(%x, %quarter) "
+        "%y = mul(%h, %g)",
+        // Not a GELU.
+        "%k = constant 0.7 : f32[]  %half = constant 0.5 : f32[]  %s = mul(%x, %k) "
+        "%e = erf(%s)  %h = mul(%e, %half)  %g = add(%h, %half)  %y = mul(%x, %g)"}) {
+    const Module module =
+        parseModule(fmt::format(R"(graft 1 entry "run" {{ %x = input {{name = "x"}} : f32[{}] {}
+                                   output(%y) {{name = "y"}} }})",
+                                x.size(), formula),
+                    "activation");
+    const std::vector<double> expected = Interpreter(module).run(module.main(), {x})[0].reals();
+    for (const std::string& target : runnableTargets()) {
+      const std::vector<double> actual = Compiled(module, target).run({x})[0].reals();
+      for (size_t i = 0; i < inputs.size(); ++i)
+        if (std::isfinite(expected[i]))
+          ASSERT_NEAR(actual[i], expected[i], 4e-7 * std::abs(inputs[i]) + 2 * FLT_MIN)
+              << inputs[i] << " on " << target << " in " << formula;
+        else
+          ASSERT_EQ(std::isnan(actual[i]), std::isnan(expected[i])) << inputs[i] << formula;
+    }
+  }
+}
 
 TEST(HalfFloats, GeneratedCodeRoundsLikeTheInterpreter) {
   const Array x = floatsOfEverySize();
