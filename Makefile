@@ -2,7 +2,7 @@ BIN := .deps/venv/bin
 # Where tools/bootstrap puts nvcc, if the machine has none.
 CUDA_BIN := $(CURDIR)/.deps/cuda/nvidia/cu13/bin
 
-.PHONY: all configure demo test test-dependencies lint bench bench-peers
+.PHONY: all configure demo test test-dependencies test-install wheel lint bench bench-peers
 .NOTPARALLEL:
 
 all: configure
@@ -23,6 +23,16 @@ demo: all
 test: test-dependencies configure
 	$(BIN)/cmake --build --preset default
 	PATH="$(CUDA_BIN):$$PATH" $(BIN)/ctest --preset default --parallel $(shell nproc)
+
+# auditwheel only checks the wheel and tags it: cmake/Wheel.cmake has bundled its libraries.
+wheel:
+	tools/bootstrap wheel
+	rm -rf build-wheel/untagged
+	$(BIN)/python -m pip wheel --no-deps --wheel-dir build-wheel/untagged .
+	$(BIN)/auditwheel repair --patcher none --exclude 'libvips-*' --wheel-dir dist build-wheel/untagged/*
+
+test-install: test-dependencies wheel
+	$(BIN)/python -m pytest test/install
 
 # Some sources include generated headers, so the build comes first.
 lint: test-dependencies all

@@ -1,6 +1,11 @@
 # tools/bootstrap installs all of these. ONNX's schema comes from its makers' wheel.
+if(SKBUILD)
+  set(GRAFT_PYTHON "${Python_EXECUTABLE}")
+endif()
+# Found by a package, as pip keeps what a build needs apart from the environment's own.
 execute_process(
-  COMMAND "${GRAFT_PYTHON}" -c "import sysconfig; print(sysconfig.get_path('platlib'))"
+  COMMAND "${GRAFT_PYTHON}" -c
+          "import importlib.util as i, pathlib as p; print(p.Path(i.find_spec('onnx').origin).parents[1])"
   OUTPUT_VARIABLE GRAFT_SITE_PACKAGES
   OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 

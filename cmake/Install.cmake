@@ -11,6 +11,13 @@ endif()
 install(TARGETS graft graft_shared graft_decoder RUNTIME DESTINATION ${root}/bin
         LIBRARY DESTINATION ${root}/lib)
 
+file(GLOB trained CONFIGURE_DEPENDS models/trained/*)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/graft")
+foreach(file IN LISTS trained)
+  configure_file("${file}" "${PROJECT_BINARY_DIR}/share/graft" COPYONLY)
+endforeach()
+install(FILES ${trained} DESTINATION ${root}/share/graft)
+
 # Those of docs/dsl.md, and what they include. None includes another library's header.
 file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
      compiler/*.h frontend/*.h models/*.h models/training/*.h)

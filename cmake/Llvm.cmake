@@ -19,7 +19,8 @@ block()
   list(TRANSFORM absent REPLACE ".+" "void \\0(void) {}\n")
   list(JOIN absent "" definitions)
   file(CONFIGURE OUTPUT absent_from_llvm.c CONTENT "${definitions}")
-  add_library(graft_llvm STATIC "${CMAKE_CURRENT_BINARY_DIR}/absent_from_llvm.c")
+  add_library(graft_llvm STATIC "${CMAKE_CURRENT_BINARY_DIR}/absent_from_llvm.c"
+                                codegen/link/arc4random.c)
 
   # Distributions declare that LLD needs the shared LLVM, and that LLVM needs Polly.
   llvm_map_components_to_libnames(components ${back_ends} DebugInfoDWARF LTO ObjCopy Option Passes)

@@ -43,6 +43,7 @@ add_library(
   runner.cpp
   score_table.cpp
   train.cpp
+  trained_models.cpp
   training_commands.cpp
   training_models.cpp
   training_plan.cpp

@@ -4,6 +4,7 @@
 #include "runtime/installation.h"
 #include "tools/graft/inspect.h"
 #include "tools/graft/options.h"
+#include "tools/graft/trained_models.h"
 
 #include <csignal>
 
@@ -143,6 +144,7 @@ void define(CLI::App& app, InspectCommand& command) {
   addCommand(app, command, "inspect", "Print an ONNX file's inputs, outputs and metadata as JSON",
              "  graft inspect model.onnx")
       .add_option("FILE", command.source, "An .onnx file")
+      ->transform(findTrainedModel)
       ->required();
 }
 

@@ -78,13 +78,15 @@ void writeDepfile(const fs::path& depfile, const fs::path& product, const ModelO
   for (const std::string& data : model.calibration)
     addCalibration(files, data);
 
-  std::string rule = escaped(product) + ":";
+  std::string rule = escaped(product) + ":", emptyRules;
   for (const fs::path& file : files) {
     if (std::error_code ignored; fs::equivalent(file, depfile, ignored))
       fail("--depfile {} would replace a file that the model needs", depfile.string());
     rule += " \\\n  " + escaped(file);
+    emptyRules += escaped(file) + ":\n";
   }
-  writeBytes(depfile, rule + "\n");
+  // Without a rule for each, Make would stop once a picture was deleted.
+  writeBytes(depfile, rule + "\n\n" + emptyRules);
 }
 
 } // namespace graft

@@ -11,6 +11,7 @@
 #include "runtime/training/run_folder.h"
 #include "tools/graft/batches.h"
 #include "tools/graft/calibration.h"
+#include "tools/graft/trained_models.h"
 #include "tools/graft/training_models.h"
 
 #include <fmt/format.h>
@@ -37,7 +38,7 @@ Module loadFile(const ModelSource& model) {
   if (!file.text) {
     Dims dims = parseDims(model.dims);
     // Whoever trained a run never chose to leave its batch open, and needs no note on that.
-    if (training::runOf(model.source))
+    if (training::runOf(model.source) || isTrainedModel(model.source))
       dims.emplace("batch", 1);
     return importOnnx(file.path, dims, note);
   }
@@ -97,7 +98,7 @@ ModelFile openModelFile(const ModelSource& model) {
   ModelFile file{piped ? "/dev/stdin" : model.source};
   if (fileType(file.path) == fs::file_type::not_found)
     fail("{}: no such file; MODEL is an .onnx file, a .graft file, a run's folder or one of {}",
-         model.source, fmt::join(builtinNames(), ", "));
+         model.source, listModelNames());
   if (isLibraryFolder(file.path))
     fail("{} is a folder, but not a training run's; give the model's file", model.source);
   if (training::isRun(model.source)) {

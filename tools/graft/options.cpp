@@ -1,7 +1,7 @@
 #include "tools/graft/options.h"
 
-#include "models/builtin.h"
 #include "runtime/training/run_folder.h"
+#include "tools/graft/trained_models.h"
 
 namespace graft {
 namespace {
@@ -39,7 +39,8 @@ void addModel(CLI::App& parser, ModelSource& model) {
       .add_option(
           "MODEL", model.source,
           fmt::format("An .onnx file, a text IR file (.graft), a run's folder, or one of {}",
-                      fmt::join(builtinNames(), ", ")))
+                      listModelNames()))
+      ->transform(findTrainedModel)
       ->required();
   parser
       .add_option("--dim", model.dims,
@@ -140,6 +141,7 @@ void addTrainingOptions(CLI::App& parser, TrainingOptions& options) {
   addSettings(parser, options);
   parser.add_option("--teacher", options.teacher.source, "A run or an .onnx file to distil from")
       ->transform(preferRun)
+      ->transform(findTrainedModel)
       ->type_name("RUN")
       ->group(teacherGroup);
   parser

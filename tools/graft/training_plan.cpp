@@ -159,6 +159,10 @@ TrainingPlan planRun(const TrainCommand& command, const std::optional<EarlierRun
                                      std::ssize(plan.data.classes));
   fitSchedule(recipe, plan.splits.train.size(), plan.models.isFineTuning);
   ClassifierModel& student = plan.models.student;
+  if (student.module.states.empty() && isQuantised(student.module))
+    fail("{} is quantised, so its weights cannot learn; train an fp32 model or a built-in, which "
+         "may have this one as its --teacher",
+         model.source);
   if (!student.preprocessing)
     askForPreprocessing(model.description, model.source);
   if (!isUntrained(model) &&

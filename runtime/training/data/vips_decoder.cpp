@@ -27,6 +27,9 @@ using Owned = std::unique_ptr<Object, Release>;
 }
 
 constexpr const char* damaged = "is damaged or cut short";
+constexpr const char* unreadableHeic =
+    "is an HEIC picture, and is damaged or needs a decoder that this libvips lacks, as the one "
+    "from pip does; convert it to JPEG";
 constexpr const char* strangeColours = "has colours that cannot be converted to sRGB";
 
 bool isLoader(std::string_view loader, std::string_view format) {
@@ -77,7 +80,7 @@ public:
     if (top >= VIPS_RECT_BOTTOM(&strip_->valid)) {
       const VipsRect rows{0, top, image_->Xsize, rowsPerStrip};
       if (vips_region_prepare(strip_.get(), &rows) != 0)
-        refuse(damaged);
+        refuse(isHeic() ? unreadableHeic : damaged);
     }
     const uint8_t* pixels = VIPS_REGION_ADDR(strip_.get(), 0, top);
     if (!conversion_)
@@ -102,6 +105,14 @@ private:
     if (operation(image_.get(), &result, arguments..., nullptr) != 0)
       refuse(strangeColours);
     image_.reset(result);
+  }
+
+  bool isHeic() const {
+    constexpr const char* field = "heif-compression";
+    const char* compression = "";
+    if (vips_image_get_typeof(image_.get(), field))
+      vips_image_get_string(image_.get(), field, &compression);
+    return std::string_view(compression) == "hevc";
   }
 
   std::string_view profile() const {
