@@ -7,10 +7,11 @@ import shutil
 import signal
 from pathlib import Path
 
+import manual
 import numpy as np
 import pytest
 import runs
-from harness import ROOT, random_array, relative_error
+from harness import random_array, relative_error
 from onnx_graphs import Graph, product
 from PIL import Image
 from python_package import kernel_cache, run_python, start_python  # noqa: F401
@@ -167,8 +168,8 @@ def test_the_examples_of_the_page(leaves):
     product().save(Path())
     Path("leaves").symlink_to(leaves)
     Image.fromarray(runs.pixels("rust", 0)).save("leaf.jpg")
-    page, names = (ROOT / "docs/python.md").read_text(), {}
-    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+    names = {}
+    for example in manual.examples("docs/python.md", "python"):
         exec(example, names)
     assert names["small"].labels == ["blight", "healthy", "rust"]
     assert "1.running_mean" in runs.weights(Path("run"))

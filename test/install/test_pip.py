@@ -1,5 +1,6 @@
 """Both pip routes, each into a new environment. `make test-install` builds the wheel first."""
 
+import ctypes
 import os
 import re
 import subprocess
@@ -50,7 +51,8 @@ def bare(project, venv, tmp_path):
     own = [text[text.index("find library=libgraft.so") :] for text in traces if "libgraft" in text]
     loaded = {Path(name) for text in own for name in re.findall("calling init: (.+)", text)}
     assert loaded
-    outside = {file.name for file in loaded if not file.is_relative_to(venv)}
+    compiled = Path("/proc/self/fd")
+    outside = {file.name for file in loaded if not {venv, compiled} & set(file.parents)}
     assert {name for name in outside if not re.fullmatch(SYSTEM_LIBRARIES, name)} == set()
 
 
@@ -69,6 +71,19 @@ def test_training_predicting_and_compiling(bare):
 def test_the_trained_model_reads_each_format(bare, ending):
     Image.fromarray(runs.pixels("healthy", 0)).resize((64, 48)).save(bare.folder / f"a.{ending}")
     assert "%" in bare(f"graft predict tomato a.{ending}")
+
+
+def test_heic_is_refused_by_name(bare):
+    Image.new("RGB", (64, 64), "green").save(bare.folder / "a.png")
+    vips = ctypes.CDLL("libvips.so.42")  # The system's.
+    vips.vips_init(b"test")
+    vips.vips_image_new_from_file.restype = ctypes.c_void_p
+    image = ctypes.c_void_p(vips.vips_image_new_from_file(bytes(bare.folder / "a.png"), None))
+    if vips.vips_image_write_to_file(image, bytes(bare.folder / "a.heic"), None) != 0:
+        pytest.skip("this system cannot write HEIC")
+    result = bare.attempt("graft predict tomato a.heic")
+    assert result.returncode == 1
+    assert re.search("a.heic.* HEIC .* convert it to JPEG", result.stdout)
 
 
 def test_python(project):
