@@ -83,7 +83,7 @@ void writeDepfile(const fs::path& depfile, const fs::path& product, const ModelO
     if (std::error_code ignored; fs::equivalent(file, depfile, ignored))
       fail("--depfile {} would replace a file that the model needs", depfile.string());
     rule += " \\\n  " + escaped(file);
-    emptyRules += escaped(file) + ":\n";
+    emptyRules += escaped(file) + ": \n"; // Older CMake needs the space.
   }
   // Without a rule for each, Make would stop once a picture was deleted.
   writeBytes(depfile, rule + "\n\n" + emptyRules);
