@@ -63,8 +63,7 @@ graft_library(
   stages/lower.cpp
   stages/narrowing.cpp
   stages/stage.cpp
-  target.cpp
-  ../runtime/embedded/features.c)
+  target.cpp)
 target_include_directories(graft_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(graft_codegen PUBLIC graft_passes graft_link PRIVATE graft_loader graft_llvm Threads::Threads
                       nlohmann_json::nlohmann_json)

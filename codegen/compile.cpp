@@ -93,7 +93,8 @@ PassOptions passOptionsFor(const CompileOptions& options) {
   // A GPU thread's widest load is eight halves.
   const int64_t vectorBytes = target.variants.empty() ? 32 : target.variants.front().vectorBytes;
   return {options.disabledFusions, vectorBytes, target.level2CacheBytes,
-          target.architecture != Architecture::Cuda, target.architecture == Architecture::AArch64};
+          target.architecture != Architecture::Cuda,
+          !target.variants.empty() && target.variants.front().has(GraftNeon)};
 }
 
 LibraryImage compileToImage(Module module, const CompileOptions& options) {

@@ -35,6 +35,22 @@ Target genericArm() {
           32 * kibibyte,
           512 * kibibyte};
 }
+Target android() {
+  Target target = genericArm();
+  target.name = "aarch64-android";
+  target.architecture = Architecture::Android;
+  for (Variant& variant : target.variants)
+    variant.features |= GraftAndroid;
+  return target;
+}
+/// A Cortex-A7, as in the Raspberry Pi 2, whose cores share their second-level cache.
+Target genericArmv7() {
+  return {"armv7-linux",
+          Architecture::Armv7,
+          {{"neon", GraftNeon | GraftArmv7, 16, 16}},
+          32 * kibibyte,
+          256 * kibibyte};
+}
 
 Target withVariantsFor(Target target, const std::set<DType>& factors) {
   std::erase_if(target.variants, [&](const Variant& variant) {
@@ -94,7 +110,7 @@ Target parseTarget(std::string_view name, const std::set<DType>& factors) {
   if (name == "cuda")
     return {"cuda", Architecture::Cuda, {}, 64 * kibibyte, 1024 * kibibyte, parseGpu("sm_75")};
   std::string known = "host, cuda";
-  for (Target target : {genericX86(), genericArm()}) {
+  for (Target target : {genericX86(), genericArm(), genericArmv7(), android()}) {
     if (name == target.name)
       return withVariantsFor(target, factors);
     known += ", " + target.name;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codegen/architecture.h"
 #include "compiler/type.h"
 #include "runtime/embedded/features.h"
 
@@ -9,13 +10,6 @@
 #include <vector>
 
 namespace graft {
-
-enum class Architecture : uint8_t { X86_64, AArch64, Cuda };
-
-/// As triples and `uname -m` spell it.
-constexpr std::string_view elfMachineName(Architecture architecture) {
-  return architecture == Architecture::X86_64 ? "x86_64" : "aarch64";
-}
 
 /// A sum of `GraftFeature`s.
 using Features = size_t;
@@ -31,6 +25,8 @@ struct Variant {
 
   bool has(Features wanted) const { return (features & wanted) == wanted; }
   Architecture architecture() const {
+    if (has(GraftArmv7) || has(GraftAndroid))
+      return has(GraftArmv7) ? Architecture::Armv7 : Architecture::Android;
     return has(GraftNeon) ? Architecture::AArch64 : Architecture::X86_64;
   }
   /// One instruction multiplies words of this type, and adds up the products.
@@ -69,7 +65,7 @@ struct Target {
   Gpu gpu;
 };
 
-/// `host`, `cuda`, `x86-64-linux` or `aarch64-linux`, the last two optionally narrowed to one
+/// `host`, `cuda`, or a generic target such as `aarch64-linux`, optionally narrowed to one
 /// variant, as in `x86-64-linux+avx2`. Refuses any other name, listing these. `factors` are the
 /// types that the model multiplies, with `I8` for any 8-bit integers.
 Target parseTarget(std::string_view name, const std::set<DType>& factors = {});

@@ -39,7 +39,7 @@ struct Manifest {
 
   std::string name;
   std::string target;
-  std::string architecture; ///< `x86_64`, `aarch64` or `cuda`.
+  std::string architecture; ///< `x86_64`, `aarch64`, `armv7`, `aarch64-android` or `cuda`.
   std::string precision;
   std::vector<std::string> variants; ///< Fastest first. For CUDA, one such as `sm_87`.
   int64_t workspaceBytes = 0;        ///< For one thread.

@@ -44,9 +44,9 @@ void Builder::loop(const Lanes& first, const Lanes& end, Interval range,
                      *after = newBlock(code_);
     code_.CreateBr(head);
     continueIn(code_, head);
-    llvm::PHINode* counter = code_.CreatePHI(code_.getInt64Ty(), 2);
+    llvm::PHINode* counter = code_.CreatePHI(first.value->getType(), 2);
     body(variable(first.with(counter), range));
-    llvm::Value* next = code_.CreateNSWAdd(counter, code_.getInt64(1));
+    llvm::Value* next = code_.CreateNSWAdd(counter, first.integer(1).value);
     counter->addIncoming(first.value, before);
     counter->addIncoming(next, code_.GetInsertBlock());
     code_.CreateCondBr(code_.CreateICmpNE(next, end.value), head, after);
@@ -66,14 +66,14 @@ Lanes Builder::zeros(DType dtype, int lanes) {
 }
 
 Lanes Builder::index(const Affine& index) {
-  const Lanes constant = zeros(DType::I64, 1).integer(index.constant());
+  const Lanes constant = zeros(indexType(), 1).integer(index.constant());
   if (index.isConstant())
     return constant;
   const Lanes varying = remember({index - index.constant(), {}}, [&] {
     llvm::Value* sum = nullptr;
     for (const Affine::Term& term : index.terms()) {
-      llvm::Value* part =
-          code_.CreateNSWMul(variables_[term.variable].value.value, code_.getInt64(term.factor));
+      llvm::Value* part = code_.CreateNSWMul(variables_[term.variable].value.value,
+                                             constant.integer(term.factor).value);
       sum = sum != nullptr ? code_.CreateNSWAdd(sum, part) : part;
     }
     return constant.with(sum);
@@ -84,7 +84,7 @@ Lanes Builder::index(const Affine& index) {
 Affine Builder::variable(const Lanes& value, Interval range) {
   if (range.low == range.high)
     return range.low;
-  variables_.push_back({value.to(DType::I64), range});
+  variables_.push_back({value.to(indexType()), range});
   return Affine::variable(variables_.size() - 1);
 }
 

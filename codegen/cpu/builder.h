@@ -36,7 +36,8 @@ public:
   void loop(int64_t count, const std::function<void(const Affine&)>& body);
 
   Lanes zeros(DType dtype, int lanes);
-  /// As an `i64`.
+  /// As wide as an address.
+  DType indexType() const { return variant_.has(GraftArmv7) ? DType::I32 : DType::I64; }
   Lanes index(const Affine& index);
   /// An integer that indices will use.
   Affine variable(const Lanes& value, Interval range);

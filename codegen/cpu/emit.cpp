@@ -37,7 +37,7 @@ private:
     return builder_.code().GetInsertBlock()->getParent()->getArg(which);
   }
   Lanes task(Parameter which) {
-    return Lanes{parameter(which), DType::I32, &builder_}.to(DType::I64);
+    return Lanes{parameter(which), DType::I32, &builder_}.to(builder_.indexType());
   }
 
   void bindBuffers() {

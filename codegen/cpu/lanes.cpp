@@ -41,7 +41,9 @@ bool isNumber(const Lanes& a) {
 
 /// ARM's instructions give NaN for either operand, and x86's only for the second.
 Lanes extreme(intrinsic::ID op, CmpInst::Predicate wins, const Lanes& a, const Lanes& b) {
-  if (!isFloat(a.dtype) || a.builder->variant().has(GraftNeon))
+  const Variant& variant = a.builder->variant();
+  if (!isFloat(a.dtype) ||
+      (variant.has(GraftNeon) && (a.dtype == DType::F32 || !variant.has(GraftArmv7))))
     return a.with(code(a).CreateBinaryIntrinsic(op, a.value, b.value));
   if (isNumber(b))
     return select(compare(wins, b, a), b, a);
@@ -209,6 +211,11 @@ Lanes multiplyAdd(const Lanes& a, const Lanes& b, const Lanes& c) {
       code(a).CreateIntrinsic(intrinsic::fma, {a.value->getType()}, {a.value, b.value, c.value}));
 }
 
+/// On ARMv7, only the instruction that rounds twice can take a factor from a lane.
+Lanes addProduct(const Lanes& a, const Lanes& b, const Lanes& sum) {
+  return a.builder->variant().has(GraftArmv7) ? sum + a * b : multiplyAdd(a, b, sum);
+}
+
 Lanes operator&(const Lanes& a, const Lanes& b) {
   return a.with(code(a).CreateAnd(a.value, b.value));
 }
@@ -261,8 +268,23 @@ Lanes min(const Lanes& a, const Lanes& b) {
 Lanes abs(const Lanes& a) {
   return isFloat(a.dtype) ? unary(intrinsic::fabs, a) : select(a < a.number(0), -a, a);
 }
-Lanes floor(const Lanes& a) { return unary(intrinsic::floor, a); }
-Lanes nearbyint(const Lanes& a) { return unary(intrinsic::roundeven, a); }
+
+/// ARMv7 has no instruction for this or the next. A number this large has no bits for a fraction.
+Lanes nearbyint(const Lanes& a) {
+  if (!a.builder->variant().has(GraftArmv7))
+    return unary(intrinsic::roundeven, a);
+  const Lanes size = abs(a), large = a.number(a.dtype == DType::F64 ? 0x1p52 : 0x1p23);
+  const Lanes whole = select(size < large, size + large - large, size);
+  return a.with(code(a).CreateCopySign(whole.value, a.value));
+}
+
+Lanes floor(const Lanes& a) {
+  if (!a.builder->variant().has(GraftArmv7))
+    return unary(intrinsic::floor, a);
+  const Lanes nearest = nearbyint(a);
+  return select(a < nearest, nearest - a.number(1), nearest);
+}
+
 Lanes sqrt(const Lanes& a) { return unary(intrinsic::sqrt, a); }
 
 } // namespace graft::cpu

@@ -49,6 +49,8 @@ Lanes operator*(const Lanes& a, const Lanes& b);
 Lanes operator-(const Lanes& a);
 Lanes divide(const Lanes& a, const Lanes& b);
 Lanes multiplyAdd(const Lanes& a, const Lanes& b, const Lanes& c);
+/// The same by the quickest way, which may round the product.
+Lanes addProduct(const Lanes& a, const Lanes& b, const Lanes& sum);
 inline Lanes operator+(double a, const Lanes& b) { return b + b.number(a); }
 inline Lanes operator/(double a, const Lanes& b) { return divide(b.number(a), b); }
 

@@ -48,6 +48,15 @@ Lanes addBytesOnX86(Lanes sums, const Lanes& a, const Lanes& b, DType type) {
   return sums;
 }
 
+/// An instruction that both kinds of ARM have, under two names.
+Lanes callNeon(std::string_view aarch64, std::string_view armv7, DType result, int lanes,
+               const std::vector<Lanes>& arguments) {
+  return call(arguments[0].builder->variant().has(GraftArmv7)
+                  ? fmt::format("llvm.arm.neon.{}", armv7)
+                  : fmt::format("llvm.aarch64.neon.{}", aarch64),
+              result, lanes, arguments);
+}
+
 Lanes addBytesOnArm(Lanes sums, const Lanes& a, const Lanes& b, DType type) {
   if (type == U8) {
     const Lanes signs = a.integer(0x80808080);
@@ -61,9 +70,10 @@ Lanes addBytesOnArm(Lanes sums, const Lanes& a, const Lanes& b, DType type) {
   }
   // Two products of -128 would overflow 16 bits, so each is widened again before it is added.
   for (int which : {0, 1}) {
-    const Lanes products = call("llvm.aarch64.neon.smull.v8i16", I16, 2 * sums.count(),
-                                {halfOf(a, which).bitsAs(I8), halfOf(b, which).bitsAs(I8)});
-    sums = sums + call("llvm.aarch64.neon.saddlp.v4i32.v8i16", I32, sums.count(), {products});
+    const Lanes products = callNeon("smull.v8i16", "vmulls.v8i16", I16, 2 * sums.count(),
+                                    {halfOf(a, which).bitsAs(I8), halfOf(b, which).bitsAs(I8)});
+    sums =
+        sums + callNeon("saddlp.v4i32.v8i16", "vpaddls.v4i32.v8i16", I32, sums.count(), {products});
   }
   return sums;
 }
@@ -111,13 +121,21 @@ Lanes roundFourOnX86(const std::array<Lanes, 4>& x, DType type, int64_t zero) {
 
 Lanes roundFourOnArm(const std::array<Lanes, 4>& x, DType type, int64_t zero) {
   const auto narrowed = [](const Lanes& real) {
-    return call("llvm.aarch64.neon.sqxtn.v4i16", I16, 4,
-                {call("llvm.aarch64.neon.fcvtns.v4i32.v4f32", I32, 4, {real})});
+    // ARMv7 only truncates, but it saturates too. Past 2^22 the sum's error is of no account.
+    const Lanes rounder = real.number(0x1.8p23);
+    const Lanes whole =
+        real.builder->variant().has(GraftArmv7)
+            ? call("llvm.arm.neon.vcvtfp2fxs.v4i32.v4f32", I32, 4,
+                   {real + rounder - rounder, real.builder->zeros(I32, 1).integer(1)}) >>
+                  1
+            : call("llvm.aarch64.neon.fcvtns.v4i32.v4f32", I32, 4, {real});
+    return callNeon("sqxtn.v4i16", "vqmovns.v4i16", I16, 4, {whole});
   };
   const auto pair = [&](size_t first) {
     const Lanes steps = concatenate({narrowed(x[first]), narrowed(x[first + 1])});
-    return call(type == U8 ? "llvm.aarch64.neon.sqxtun.v8i8" : "llvm.aarch64.neon.sqxtn.v8i8", type,
-                8, {call("llvm.sadd.sat.v8i16", I16, 8, {steps, steps.integer(zero)})});
+    return callNeon(type == U8 ? "sqxtun.v8i8" : "sqxtn.v8i8",
+                    type == U8 ? "vqmovnsu.v8i8" : "vqmovns.v8i8", type, 8,
+                    {call("llvm.sadd.sat.v8i16", I16, 8, {steps, steps.integer(zero)})});
   };
   return concatenate({pair(0), pair(2)});
 }

@@ -149,7 +149,8 @@ private:
         return inPadding();
       if (range.within(guard->extent))
         continue;
-      const Lanes place = builder_.index(index).bitsAs(DType::U64);
+      const Lanes position = builder_.index(index);
+      const Lanes place = position.bitsAs(integerType(position.bits(), false));
       const Lanes inside = place < place.integer(guard->extent);
       condition = condition ? *condition & inside : inside;
     }
@@ -312,7 +313,7 @@ private:
     const Lanes a =
         isPadding ? fill : inLanesOf(inside, factor(stage_.term[0], inside, offset, points), fill);
     const Vector& counted = stage_.fill != 0 ? vector : inside;
-    return multiplyAdd(
+    return addProduct(
         a, inLanesOf(counted, factor(stage_.term[1], counted, offset, points), sum.number(0)), sum);
   }
 

@@ -12,7 +12,6 @@ constexpr std::string_view libm = "libm.so.6";
 constexpr std::string_view libpthread = "libpthread.so.0";
 
 constexpr auto imports = std::to_array<Import>({
-    {libc, "bcmp"},
     {libc, "clock_gettime", false, "GLIBC_2.17"},
     {libc, "dl_iterate_phdr"},
     {libc, "free"},
@@ -59,6 +58,26 @@ constexpr auto imports = std::to_array<Import>({
 });
 
 } // namespace
+
+std::string_view Import::home(Architecture architecture) const {
+  if (architecture != Architecture::Android)
+    return library;
+  return library == libm ? "libm.so" : "libc.so";
+}
+
+/// A port of glibc gives its first version to all that is older.
+std::string_view Import::version(Architecture architecture) const {
+  switch (architecture) {
+  case Architecture::X86_64:
+    return x86Version;
+  case Architecture::Armv7:
+    return symbol == "clock_gettime" || symbol == "getauxval" ? x86Version : "GLIBC_2.4";
+  case Architecture::Android:
+    return "LIBC";
+  default:
+    return "GLIBC_2.17";
+  }
+}
 
 std::span<const Import> allImports() { return imports; }
 

@@ -6,17 +6,16 @@
 
 namespace graft {
 
-/// A function that a library may take from glibc 2.17.
+/// A function that a library may take from glibc 2.17, or from Bionic at API level 21.
 struct Import {
   std::string_view library;
   std::string_view symbol;
   bool openToKernels = false; ///< The others are for the runtime alone.
   std::string_view x86Version = "GLIBC_2.2.5";
 
-  /// glibc's AArch64 port began with 2.17.
-  std::string_view version(Architecture architecture) const {
-    return architecture == Architecture::X86_64 ? x86Version : "GLIBC_2.17";
-  }
+  /// The library that has it there, and its version.
+  std::string_view home(Architecture architecture) const;
+  std::string_view version(Architecture architecture) const;
 };
 
 std::span<const Import> allImports();

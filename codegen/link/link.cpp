@@ -10,6 +10,7 @@
 #include "codegen/link/picture_calls.h"
 #include "codegen/link/tables.h"
 #include "runtime/embedded/objects.h"
+#include "runtime/embedded/workspace.h"
 #include "runtime/error.h"
 
 #include <deque>
@@ -33,6 +34,12 @@ void checkImage(const LibraryImage& image) {
   if (size_t bytes = image.weights.size() + image.initialStates.size(); bytes > maxDataBytes)
     fail("{} has {} MiB of weights, and a library holds at most {} MiB", image.name, bytes >> 20,
          maxDataBytes >> 20);
+  if (const int64_t bytes = std::ssize(image.weights) + workspaceBytesForOneThread(image) +
+                            GraftMaxThreads * image.scratchBytes;
+      image.target.architecture == Architecture::Armv7 && bytes > int64_t{maxDataBytes})
+    fail("{} is too large for 32-bit addresses; compile it for aarch64-linux, or with a smaller "
+         "batch",
+         image.name);
   for (const LibraryImage::Entry& entry : image.entries) {
     size_t bases = LibraryImage::FirstArgument + entry.inputs.size() + entry.outputs.size();
     for (const LibraryImage::Step& step : entry.steps) {
@@ -54,18 +61,31 @@ std::string isolateKernel(const LibraryImage::Function& function, const std::str
   NamedBytes object = {"kernel " + function.symbol, function.object};
   for (const std::string& symbol : undefinedSymbols(object)) {
     const Import* import = findImport(symbol);
-    if (!(import && import->openToKernels) && symbol != "_GLOBAL_OFFSET_TABLE_")
+    if (!(import && import->openToKernels) && symbol != "_GLOBAL_OFFSET_TABLE_" &&
+        !symbol.starts_with("__aeabi_"))
       fail("cannot link {}: it needs '{}', which is not available to kernels", object.name, symbol);
   }
   return exportOnly(object, {{function.symbol, newName}});
 }
 
+std::vector<NamedBytes> embeddedObjects(const LibraryImage& image) {
+  // In the order of `Architecture`.
+  const std::array runtimes = {x86RuntimeObject, armRuntimeObject, armv7RuntimeObject,
+                               androidRuntimeObject};
+  const std::array pictures = {x86PictureObject, armPictureObject, armv7PictureObject,
+                               androidPictureObject};
+  const auto which = static_cast<size_t>(image.target.architecture);
+  std::vector<NamedBytes> objects = {{"runtime.o", runtimes.at(which)}};
+  if (pictureCallsOf(image))
+    objects.push_back({"pictures.o", pictures.at(which)});
+  if (image.target.architecture == Architecture::Armv7)
+    objects.push_back({"builtins.o", armv7BuiltinsObject});
+  return objects;
+}
+
 /// The runtime, the kernels and the tables as one relocatable object.
 std::string combineObjects(const LibraryImage& image) {
-  bool isX86 = image.target.architecture == Architecture::X86_64;
-  std::vector<NamedBytes> inputs = {{"runtime.o", isX86 ? x86RuntimeObject : armRuntimeObject}};
-  if (pictureCallsOf(image))
-    inputs.push_back({"pictures.o", isX86 ? x86PictureObject : armPictureObject});
+  std::vector<NamedBytes> inputs = embeddedObjects(image);
   std::deque<std::string> objects;
   auto add = [&](std::string object) {
     inputs.push_back({fmt::format("{}.o", inputs.size()), objects.emplace_back(std::move(object))});
@@ -77,12 +97,13 @@ std::string combineObjects(const LibraryImage& image) {
   return std::string(runLinker({"--relocatable"}, inputs).bytes);
 }
 
-/// Stand-ins for glibc's libraries, by name. They give the linker each import's home and version.
+/// Stand-ins for the system's libraries, by name. They give the linker each import's home and
+/// version.
 std::map<std::string, std::string> stubLibraries(Architecture architecture) {
   std::map<std::string, std::map<std::string_view, std::string>> symbolsByLibraryAndVersion;
   for (const Import& import : allImports())
-    symbolsByLibraryAndVersion[std::string(import.library)][import.version(architecture)] +=
-        fmt::format("{}; ", import.symbol);
+    symbolsByLibraryAndVersion[std::string(import.home(architecture))]
+                              [import.version(architecture)] += fmt::format("{}; ", import.symbol);
 
   std::string stubs = emitImportStubs(architecture);
   std::map<std::string, std::string> libraries;
@@ -105,9 +126,12 @@ MappedFile linkShared(const std::filesystem::path& object, const std::string& so
   inputs.reserve(stubs.size());
   for (const auto& [name, bytes] : stubs)
     inputs.push_back({name, bytes});
-  // Binding now keeps the dynamic linker out of the first run.
+  // Binding now keeps the dynamic linker out of the first run. ARM's pages may be 16 KB.
+  const bool hasSmallPages =
+      architecture == Architecture::X86_64 || architecture == Architecture::Armv7;
   return runLinker({"--shared", "--soname=" + soname, "--no-undefined", "--as-needed",
-                    "--eh-frame-hdr", "--discard-locals", "-znow", "-znoexecstack"},
+                    "--eh-frame-hdr", "--discard-locals", "-znow", "-znoexecstack",
+                    hasSmallPages ? "-zcommon-page-size=4096" : "-zcommon-page-size=16384"},
                    inputs, object);
 }
 

@@ -23,6 +23,10 @@ void registerTargets() {
   LLVMInitializeAArch64Target();
   LLVMInitializeAArch64TargetMC();
   LLVMInitializeAArch64AsmPrinter();
+  LLVMInitializeARMTargetInfo();
+  LLVMInitializeARMTarget();
+  LLVMInitializeARMTargetMC();
+  LLVMInitializeARMAsmPrinter();
 }
 
 /// A level of the architecture, since a real processor's name would allow all its instructions.
@@ -52,12 +56,14 @@ std::string extensionsOf(Features features) {
 MachineCode::MachineCode(Architecture architecture, Features features) {
   static std::once_flag registered;
   std::call_once(registered, registerTargets);
-  const std::string triple = fmt::format("{}-unknown-linux-gnu", elfMachineName(architecture));
+  const std::string triple(platformOf(architecture).triple);
   std::string error;
   const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
   if (!target)
     fail("LLVM cannot generate code for {}: {}", triple, error);
-  machine_.reset(target->createTargetMachine(triple, levelOf(features), extensionsOf(features), {},
+  const std::string extensions =
+      std::string(platformOf(architecture).baseline) + extensionsOf(features);
+  machine_.reset(target->createTargetMachine(triple, levelOf(features), extensions, {},
                                              llvm::Reloc::PIC_, std::nullopt,
                                              llvm::CodeGenOptLevel::Aggressive));
   context.setDiscardValueNames(true);

@@ -34,8 +34,7 @@ Manifest manifestOf(const LibraryImage& image, int64_t workspaceBytes) {
   const bool isCuda = image.target.architecture == Architecture::Cuda;
   Manifest manifest = {.name = image.name,
                        .target = image.target.name,
-                       .architecture = std::string(
-                           isCuda ? Manifest::cuda : elfMachineName(image.target.architecture)),
+                       .architecture = std::string(platformOf(image.target.architecture).name),
                        .precision = std::string(toString(image.precision)),
                        .workspaceBytes = workspaceBytes,
                        .weightBytes = std::ssize(image.weights),

@@ -85,6 +85,7 @@ public:
   /// The same, and `code` goes on to write its body.
   llvm::Function* define(llvm::StringRef name, llvm::ArrayRef<llvm::Type*> parameters = {}) {
     llvm::Function* function = declare(name, parameters);
+    function->setDoesNotThrow();
     code.SetInsertPoint(llvm::BasicBlock::Create(context, "", function));
     return function;
   }
@@ -157,7 +158,9 @@ llvm::Value* startCall(ObjectBuilder& object, std::string_view call,
   const size_t first = leading.size();
   leading.resize(first + count, code.getPtrTy());
   llvm::Function* function = object.define(fmt::format("NAME_{}", call), leading);
-  function->setUWTableKind(llvm::UWTableKind::Async);
+  // ARMv7's unwinding tables would need libgcc's unwinder.
+  if (object.module.getDataLayout().getPointerSize() == 8)
+    function->setUWTableKind(llvm::UWTableKind::Async);
   llvm::Value* arguments = code.CreateAlloca(code.getPtrTy(), code.getInt32(count));
   for (unsigned argument = 0; argument < count; ++argument)
     code.CreateStore(function->getArg(first + argument),

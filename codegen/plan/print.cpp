@@ -124,7 +124,8 @@ std::string spellRegisters(const Nest& nest, size_t number, const Variant& varia
 
 std::string printNest(const Nest& nest, const Variant& variant) {
   std::string text = fmt::format(
-      "nest for {}: tiles [{}], {} tasks, {} bytes of scratch\n", variant.name,
+      "nest for {} on {}: tiles [{}], {} tasks, {} bytes of scratch\n", variant.name,
+      platformOf(variant.architecture()).name,
       spellEach(nest.tiling, [](const TiledDimension& d) { return std::to_string(d.tiles); }),
       nest.tasks(), nest.scratchBytes);
   for (size_t buffer = 0; buffer < nest.program.buffers.size(); ++buffer)

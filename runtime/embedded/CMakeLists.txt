@@ -18,15 +18,15 @@ graft_library(graft_runtime_objects)
 
 # Compiles SOURCES with FLAGS into one object, and embeds it as graft::<variable>.
 function(graft_embed_object variable triple)
-  cmake_parse_arguments(arg "" "" "FLAGS;SOURCES" ${ARGN})
+  cmake_parse_arguments(arg "" "" "FLAGS;SOURCES;LIBRARIES" ${ARGN})
   add_custom_command(
     OUTPUT ${variable}.cpp
     BYPRODUCTS ${variable}.o
     COMMAND
       "${CMAKE_C_COMPILER}" --target=${triple} ${arg_FLAGS} -std=c11 -O2 -Wall -Wextra -fPIC
-      -fvisibility=hidden -fno-stack-protector -U_FORTIFY_SOURCE -D_GNU_SOURCE
+      -fvisibility=hidden -fno-stack-protector -fno-builtin-bcmp -U_FORTIFY_SOURCE -D_GNU_SOURCE
       -I "${PROJECT_SOURCE_DIR}" -r -nostdlib -fuse-ld=lld -Wl,--build-id=none
-      ${arg_SOURCES} -o ${variable}.o
+      ${arg_SOURCES} ${arg_LIBRARIES} -o ${variable}.o
     COMMAND "${CMAKE_COMMAND}" -DINPUT=${variable}.o -DOUTPUT=${variable}.cpp
             -DVARIABLE=${variable} -P "${PROJECT_SOURCE_DIR}/cmake/EmbedFile.cmake"
     DEPENDS ${arg_SOURCES} ${headers} "${PROJECT_SOURCE_DIR}/cmake/EmbedFile.cmake"
@@ -45,3 +45,17 @@ endfunction()
 
 graft_embed_runtime(x86 x86_64-linux-gnu -march=x86-64)
 graft_embed_runtime(arm aarch64-linux-gnu -march=armv8-a -mno-outline-atomics)
+graft_embed_runtime(android aarch64-linux-gnu -march=armv8-a -mno-outline-atomics -ffixed-x18
+                    -DGRAFT_ANDROID)
+
+# ARM's unwinding tables would need libgcc's unwinder. What runs before the processor is checked
+# must not use NEON or divide.
+set(armv7 -march=armv7-a -fno-unwind-tables -fno-asynchronous-unwind-tables)
+graft_embed_object(armv7RuntimeObject arm-linux-gnueabihf FLAGS ${armv7} -mfpu=vfpv3-d16
+                   SOURCES ${sources} "${CMAKE_CURRENT_SOURCE_DIR}/exports.c")
+graft_embed_object(armv7PictureObject arm-linux-gnueabihf FLAGS ${armv7} -mcpu=cortex-a7 -mfpu=neon-vfpv4
+                   SOURCES ${picture_sources} "${CMAKE_CURRENT_SOURCE_DIR}/picture_exports.c")
+set(builtins d2lz d2ulz f2lz f2ulz idiv l2d l2f ldivmod uidiv ul2d ul2f uldivmod)
+list(TRANSFORM builtins PREPEND -Wl,--undefined=__aeabi_)
+graft_embed_object(armv7BuiltinsObject arm-linux-gnueabihf FLAGS ${armv7} ${builtins}
+                   SOURCES "${CMAKE_CURRENT_SOURCE_DIR}/armv7_builtins.c" LIBRARIES -lgcc)

@@ -49,8 +49,23 @@ size_t graftProcessorFeatures(void) {
 // Linux's ABI for AArch64 requires NEON.
 size_t graftProcessorFeatures(void) {
   const unsigned long found = getauxval(AT_HWCAP);
-  return GraftNeon | (hasAll(found, HWCAP_ASIMDDP) ? GraftDotProduct : 0) |
+#ifdef GRAFT_ANDROID
+  const size_t always = GraftNeon | GraftAndroid;
+#else
+  const size_t always = GraftNeon;
+#endif
+  return always | (hasAll(found, HWCAP_ASIMDDP) ? GraftDotProduct : 0) |
          (hasAll(found, HWCAP_FPHP | HWCAP_ASIMDHP) ? GraftHalf : 0);
+}
+
+#elif defined(__arm__)
+
+#include <sys/auxv.h>
+
+size_t graftProcessorFeatures(void) {
+  return hasAll(getauxval(AT_HWCAP), HWCAP_ARM_NEON | HWCAP_ARM_VFPv4 | HWCAP_ARM_IDIVA)
+             ? GraftNeon | GraftArmv7
+             : 0;
 }
 
 #else

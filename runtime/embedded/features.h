@@ -10,9 +10,11 @@ enum GraftFeature {
   GraftAvx512Vnni = 1 << 3,
   GraftAvx512Vbmi = 1 << 4, ///< VBMI and VBMI2.
   GraftAvx512Bf16 = 1 << 5,
-  GraftNeon = 1 << 6,       ///< ARMv8.0.
+  GraftNeon = 1 << 6,       ///< ARMv8.0, or with `GraftArmv7`, VFPv4 and integer division.
   GraftDotProduct = 1 << 7, ///< `sdot`, of ARMv8.2.
   GraftHalf = 1 << 8,       ///< Arithmetic in half precision, of ARMv8.2.
+  GraftArmv7 = 1 << 9,      ///< The process runs 32-bit code.
+  GraftAndroid = 1 << 10,
 };
 
 #ifdef __cplusplus

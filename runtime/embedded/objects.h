@@ -8,5 +8,7 @@ namespace graft {
 /// picture calls are another, which only some libraries have.
 extern const std::string_view x86RuntimeObject, x86PictureObject;
 extern const std::string_view armRuntimeObject, armPictureObject;
+extern const std::string_view androidRuntimeObject, androidPictureObject;
+extern const std::string_view armv7RuntimeObject, armv7PictureObject, armv7BuiltinsObject;
 
 } // namespace graft

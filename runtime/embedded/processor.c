@@ -35,6 +35,20 @@ void graftSetFloatMode(struct GraftFloatMode mode) {
 // `yield` takes no time on cores that run one thread.
 void graftRelax(void) { __asm__ volatile("isb"); }
 
+#elif defined(__arm__)
+
+// NEON always flushes denormals. This makes scalar code agree with it.
+struct GraftFloatMode graftEnterKernelFloatMode(void) {
+  enum { FlushToZero = 1 << 24 };
+  struct GraftFloatMode before = {.control = __builtin_arm_get_fpscr()};
+  __builtin_arm_set_fpscr(FlushToZero);
+  return before;
+}
+
+void graftSetFloatMode(struct GraftFloatMode mode) { __builtin_arm_set_fpscr(mode.control); }
+
+void graftRelax(void) { __asm__ volatile("isb"); }
+
 #else
 #error "The runtime has no support for this architecture."
 #endif

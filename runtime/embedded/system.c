@@ -20,7 +20,13 @@ void graftPreferHugePages(char* start, size_t bytes) {
 }
 
 int graftInstalledProcessors(void) {
-  long count = sysconf(_SC_NPROCESSORS_CONF);
+#ifdef GRAFT_ANDROID
+  // This is built with glibc's headers. Bionic's types fit in theirs, and only this number differs.
+  enum { Installed = 0x60 };
+#else
+  enum { Installed = _SC_NPROCESSORS_CONF };
+#endif
+  long count = sysconf(Installed);
   return count > 0 ? (int)count : 1;
 }
 
@@ -40,6 +46,7 @@ uint64_t graftNanoseconds(void) {
   return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+#ifndef GRAFT_ANDROID
 static int addThreadLocalBytes(struct dl_phdr_info* module, size_t infoBytes, void* total) {
   (void)infoBytes;
   for (int index = 0; index < module->dlpi_phnum; ++index) {
@@ -49,11 +56,14 @@ static int addThreadLocalBytes(struct dl_phdr_info* module, size_t infoBytes, vo
   }
   return 0;
 }
+#endif
 
 bool graftStartThread(pthread_t* thread, void* (*body)(void*), void* argument) {
-  // glibc takes the program's thread-local variables out of the stack that it is asked for.
   size_t stackBytes = StackBytes;
+#ifndef GRAFT_ANDROID
+  // glibc takes the program's thread-local variables out of the stack that it is asked for.
   dl_iterate_phdr(addThreadLocalBytes, &stackBytes);
+#endif
   pthread_attr_t attributes;
   if (pthread_attr_init(&attributes) != 0)
     return false;

@@ -37,7 +37,8 @@ def classifier(folder, *options, batch=1):
 
 def build(source, folder, machine):
     """Links a C program with the folder's libnet.a. Gives the command that runs it."""
-    compiler = [f"{machine}-linux-gnu-gcc", *STRICT, "-I.", "-static"]
+    system = "linux-gnueabihf" if machine == "arm" else "linux-gnu"
+    compiler = [f"{machine}-{system}-gcc", *STRICT, "-I.", "-static"]
     subprocess.run([*compiler, source, "libnet.a", "-lm", "-lpthread"], cwd=folder, check=True)
     return [*([] if machine == platform.machine() else [f"qemu-{machine}"]), folder / "a.out"]
 

@@ -15,7 +15,7 @@ from harness import ROOT
 from PIL import ExifTags, Image
 
 HOST = platform.machine()
-TARGETS = {"x86_64": "x86-64-linux", "aarch64": "aarch64-linux"}
+TARGETS = {"x86_64": "x86-64-linux", "aarch64": "aarch64-linux", "arm": "armv7-linux"}
 CROP = ("--resize=crop", "--crop-fraction=0.875", "--filter=bicubic", "--multi-label")
 # A rotation and a mirroring for each of EXIF's orientations.
 TURNS = [(0, 0), (0, 1), (180, 0), (180, 1), (90, 1), (90, 0), (270, 1), (270, 0)]
@@ -151,7 +151,13 @@ def test_chroma_is_as_if_repeated_for_its_pixels(library):
 
 @pytest.mark.parametrize(
     ("machine", "processor", "threads"),
-    [(HOST, None, 2), (HOST, None, 19), ("x86_64", "Haswell", 1), ("aarch64", "cortex-a53", 2)],
+    [
+        (HOST, None, 2),
+        (HOST, None, 19),
+        ("x86_64", "Haswell", 1),
+        ("aarch64", "cortex-a53", 2),
+        ("arm", "cortex-a7", 2),
+    ],
 )
 def test_processors_and_threads_agree(library, machine, processor, threads):
     rgb = noise(75, 131)

@@ -14,9 +14,9 @@ X86 = "--target=x86-64-linux+"
 ARM = "--target=aarch64-linux"
 A72, A76 = (f"--emulator=qemu-aarch64 -cpu cortex-{core}" for core in ("a72", "a76"))
 BUILDS = {
-    "int8": ["host", "avx512vnni", "avx512", "avxvnni", "avx2", "a76", "a72"],
-    "bf16": ["host", "avx2", "a72"],
-    "fp16": ["host", "a76", "a72"],
+    "int8": ["host", "avx512vnni", "avx512", "avxvnni", "avx2", "a76", "a72", "a7"],
+    "bf16": ["host", "avx2", "a72", "a7"],
+    "fp16": ["host", "a76", "a72", "a7"],
 }
 CASES = [(precision, build) for precision, builds in BUILDS.items() for build in builds]
 FLAGS = {"avx512vnni": "avx512_vnni", "avx512": "avx512bw", "avxvnni": "avx_vnni", "avx2": "avx2"}
@@ -27,7 +27,8 @@ def options_for(build):
         if FLAGS[build] not in Path("/proc/cpuinfo").read_text().split():
             pytest.skip(f"this processor lacks {build}")
         return [X86 + build]
-    return {"host": [], "a72": [ARM, A72], "a76": [ARM, A76]}[build]
+    armv7 = ["--target=armv7-linux", "--emulator=qemu-arm -cpu cortex-a7"]
+    return {"host": [], "a7": armv7, "a72": [ARM, A72], "a76": [ARM, A76]}[build]
 
 
 @pytest.mark.parametrize("number", random_graphs.seeds(8))

@@ -1,13 +1,16 @@
 #include "tools/graft/driver_program.h"
 
+#include "codegen/architecture.h"
 #include "codegen/link/nvcc.h"
 #include "codegen/link/process.h"
 #include "driver_text.h"
+#include "runtime/error.h"
 #include "runtime/files.h"
 #include "tools/graft/batches.h"
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <iterator>
 #include <sstream>
 
@@ -98,6 +101,14 @@ std::string generateMain(const Manifest& manifest) {
                      fmt::arg("helpers", isCuda ? helpers : ""));
 }
 
+const Platform& platformFor(const Manifest& manifest) {
+  const auto* found = std::ranges::find(platforms, manifest.architecture, &Platform::name);
+  if (found == platforms.end())
+    fail("{} is for '{}', which this version of Graft does not know", manifest.name,
+         manifest.architecture);
+  return *found;
+}
+
 std::string buildingFor(const Manifest& manifest) {
   return fmt::format("building a program to run the {} library", manifest.target);
 }
@@ -119,14 +130,13 @@ void buildProgram(const Manifest& manifest, const fs::path& folder, const fs::pa
 
 void linkStatically(const Manifest& manifest, const fs::path& folder,
                     const std::vector<fs::path>& sources, const fs::path& program) {
-  std::vector<std::string> command{manifest.architecture + "-linux-gnu-gcc", "-static", "-o",
+  std::vector<std::string> command{std::string(platformFor(manifest).compiler), "-static", "-o",
                                    program};
   command.insert(command.end(), sources.begin(), sources.end());
   command.insert(command.end(), {fs::absolute(folder / fmt::format("lib{}.a", manifest.name)),
                                  "-lm", "-lpthread"});
   runProgram(buildingFor(manifest), command,
-             "install that cross compiler and its C library (for ARM, the packages "
-             "gcc-aarch64-linux-gnu and libc6-dev-arm64-cross)");
+             fmt::format("install the packages {}", platformFor(manifest).packages));
 }
 
 void driveInProgram(const Manifest& manifest, const fs::path& folder, const std::string& emulator,
@@ -134,7 +144,7 @@ void driveInProgram(const Manifest& manifest, const fs::path& folder, const std:
   const TemporaryFolder build;
   buildProgram(manifest, folder, build.path());
   const bool isCuda = manifest.architecture == Manifest::cuda;
-  std::istringstream words(emulator.empty() && !isCuda ? "qemu-" + manifest.architecture
+  std::istringstream words(emulator.empty() && !isCuda ? std::string(platformFor(manifest).emulator)
                                                        : emulator);
   std::vector<std::string> command(std::istream_iterator<std::string>(words), {});
   command.insert(command.end(), {build.path() / "driver", requests, replies});

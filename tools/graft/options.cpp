@@ -68,7 +68,8 @@ void addPrecision(CLI::App& parser, ModelOptions& model) {
 void addCompileOptions(CLI::App& parser, ModelOptions& model) {
   parser
       .add_option("--target", model.target,
-                  "host (default), x86-64-linux, aarch64-linux or cuda; x86-64-linux+avx2 keeps "
+                  "host (default), x86-64-linux, aarch64-linux, armv7-linux, aarch64-android or "
+                  "cuda; x86-64-linux+avx2 keeps "
                   "one variant")
       ->type_name("TARGET");
   parser

@@ -26,9 +26,9 @@ std::string shell(const std::string& command) {
 
 std::string kernelObject(Architecture architecture, const std::string& options) {
   // With debug information, so that the object holds paths for the linker to drop.
-  return shell(fmt::format("clang --target={}-linux-gnu -O1 -g -fPIC {} -c '{}/kernels.c' -o -",
-                           architecture == Architecture::X86_64 ? "x86_64" : "aarch64", options,
-                           TEST_SOURCES));
+  return shell(
+      fmt::format("clang --target={} -fno-unwind-tables -O1 -g -fPIC {} -c '{}/kernels.c' -o -",
+                  platformOf(architecture).triple, options, TEST_SOURCES));
 }
 
 LibraryImage smallImage(const std::string& name, Architecture architecture, float scale) {
@@ -42,6 +42,8 @@ LibraryImage smallImage(const std::string& name, Architecture architecture, floa
     image.target = {"x86-64-linux",
                     architecture,
                     {{"avx512", GraftAvx2 | GraftAvx512, 64}, {"avx2", GraftAvx2, 32}}};
+  else if (architecture == Architecture::Armv7)
+    image.target = {"armv7-linux", architecture, {{"neon", GraftNeon | GraftArmv7, 16}}};
   else
     image.target = {"aarch64-linux", architecture, {{"neon", GraftNeon, 16}}};
   for (const Variant& variant : image.target.variants) {

@@ -16,7 +16,7 @@ struct Operand {
 #define EXPANDED_TEXT(macro) TEXT(macro)
 
 // A weak symbol in a COMDAT group, as a compiler emits a helper.
-__asm__(".pushsection .rodata.tag,\"aG\",@progbits,tagInGroup,comdat\n"
+__asm__(".pushsection .rodata.tag,\"aG\",%progbits,tagInGroup,comdat\n"
         ".weak tagInGroup\n.hidden tagInGroup\n.balign 4\n"
         "tagInGroup: .long " EXPANDED_TEXT(VARIANT_TAG) "\n.popsection");
 extern const int32_t tagInGroup __attribute__((visibility("hidden")));

@@ -9,23 +9,23 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-struct Platform {
+struct Machine {
   Architecture architecture;
-  std::string machine;
+  std::string triple;
   std::string processor; ///< For qemu.
   std::string variant;   ///< The one that this processor gets, and its tag.
 };
 
-void PrintTo(const Platform& platform, std::ostream* out) { *out << platform.machine; }
+void PrintTo(const Machine& platform, std::ostream* out) { *out << platform.triple; }
 
-class Library : public InFolder, public testing::WithParamInterface<Platform> {
+class Library : public InFolder, public testing::WithParamInterface<Machine> {
 protected:
   void SetUp() override {
     writeLibrary(smallImage("first", GetParam().architecture), folder);
     writeLibrary(smallImage("second", GetParam().architecture, 2), folder);
   }
 
-  static std::string gcc() { return GetParam().machine + "-linux-gnu-gcc"; }
+  static std::string gcc() { return std::string(platformOf(GetParam().architecture).compiler); }
 
   void buildProgram(const std::string& libraries) const {
     EXPECT_EQ(inFolder(fmt::format(
@@ -36,9 +36,10 @@ protected:
   }
 
   std::string runProgram(const std::string& processor) const {
-    return inFolder(fmt::format("qemu-{0} -L /usr/{0}-linux-gnu -cpu {1} -E LD_LIBRARY_PATH=. "
+    return inFolder(fmt::format("{} -L /usr/{} -cpu {} -E LD_LIBRARY_PATH=. "
                                 "./program 2>/dev/null",
-                                GetParam().machine, processor));
+                                platformOf(GetParam().architecture).emulator, GetParam().triple,
+                                processor));
   }
 
   static std::string expectedOutput() {
@@ -48,8 +49,9 @@ protected:
 
 INSTANTIATE_TEST_SUITE_P(
     , Library,
-    testing::Values(Platform{Architecture::X86_64, "x86_64", "Haswell", "avx2 32"},
-                    Platform{Architecture::AArch64, "aarch64", "cortex-a72", "neon 16"}));
+    testing::Values(Machine{Architecture::X86_64, "x86_64-linux-gnu", "Haswell", "avx2 32"},
+                    Machine{Architecture::AArch64, "aarch64-linux-gnu", "cortex-a72", "neon 16"},
+                    Machine{Architecture::Armv7, "arm-linux-gnueabihf", "cortex-a7", "neon 16"}));
 
 TEST_P(Library, TwoArchivesLinkIntoOneC99Program) {
   buildProgram("libfirst.a libsecond.a -lm -lpthread");
@@ -75,12 +77,14 @@ TEST_P(Library, ShowsOnlyItsOwnSymbols) {
 }
 
 TEST_P(Library, NeedsOnlyGlibc) {
+  const std::map<Architecture, std::string> versions = {
+      {Architecture::X86_64, "GLIBC_2.2.5 GLIBC_2.3.4 GLIBC_2.14 GLIBC_2.17\n"},
+      {Architecture::AArch64, "GLIBC_2.17\n"},
+      {Architecture::Armv7, "GLIBC_2.4 GLIBC_2.16 GLIBC_2.17\n"}};
   EXPECT_EQ(inFolder("llvm-readelf --needed-libs libfirst.so | xargs"),
             "NeededLibraries [ libc.so.6 libm.so.6 libpthread.so.0 ]\n");
   EXPECT_EQ(inFolder("llvm-nm -jDu libfirst.so | sed 's/.*@//' | sort -uV | xargs"),
-            GetParam().architecture == Architecture::X86_64
-                ? "GLIBC_2.2.5 GLIBC_2.3.4 GLIBC_2.14 GLIBC_2.17\n"
-                : "GLIBC_2.17\n");
+            versions.at(GetParam().architecture));
 }
 
 TEST_P(Library, EveryImportExistsInGlibc) {
@@ -104,7 +108,8 @@ TEST_P(Library, RepeatsItsBytesAndHoldsNoPath) {
 }
 
 class X86Library : public Library {};
-INSTANTIATE_TEST_SUITE_P(, X86Library, testing::Values(Platform{Architecture::X86_64, "x86_64"}));
+INSTANTIATE_TEST_SUITE_P(, X86Library,
+                         testing::Values(Machine{Architecture::X86_64, "x86_64-linux-gnu"}));
 
 TEST_P(X86Library, RefusesAProcessorThatLacksAFeature) {
   buildProgram("libfirst.a libsecond.a -lm -lpthread");
