@@ -4,7 +4,6 @@
 #include "codegen/stages/in_place.h"
 #include "compiler/trial.h"
 #include "passes/fusion/kernels.h"
-#include "passes/memory_plan.h"
 
 #include <functional>
 
@@ -84,8 +83,8 @@ private:
 
 class EntryAssembler {
 public:
-  EntryAssembler(Library& library, const Entry& entry)
-      : library_(library), graph_(entry.graph), entry_{entry.name} {}
+  EntryAssembler(Library& library, const Entry& entry, EntryTrace& trace)
+      : library_(library), graph_(entry.graph), entry_{entry.name}, trace_(trace) {}
 
   LibraryImage::Entry run() {
     bindArguments();
@@ -100,7 +99,7 @@ public:
     for (const Node* write : graph_.nodesOf<op::Write>())
       addWrite(*write);
 
-    const MemoryPlan arena = planMemory(blocks_, LibraryImage::alignment);
+    const MemoryPlan& arena = trace_.arena = planMemory(trace_.blocks, LibraryImage::alignment);
     for (LibraryImage::Step& step : entry_.steps)
       for (Operand& operand : step.operands)
         if (operand.base == LibraryImage::Arena)
@@ -125,8 +124,8 @@ private:
 
   /// Until the arena is planned, an offset in it is the number of a block.
   Operand newBlock(const Buffer& buffer) {
-    blocks_.push_back({buffer.bytes(), std::ssize(entry_.steps), 0});
-    return {LibraryImage::Arena, blocks_.size() - 1};
+    trace_.blocks.push_back({buffer.bytes(), std::ssize(entry_.steps), 0});
+    return {LibraryImage::Arena, trace_.blocks.size() - 1};
   }
 
   void addKernel(const Node& fused) {
@@ -144,6 +143,7 @@ private:
         places_[value] = newBlock(buffer);
       return places_[value];
     });
+    trace_.kernels.back().multipliesBytes = multipliesBytes(fused);
   }
 
   /// Whether a kernel's result can go straight into a state, since nothing needs the old value
@@ -205,6 +205,7 @@ private:
     const KernelSteps plan = library_.backend.plan(program, kernel.summary);
     kernel.firstStep = entry_.steps.size();
     kernel.stepCount = plan.steps.size();
+    trace_.kernels.push_back({kernel, trafficOf(program)});
     entry_.kernels.push_back(std::move(kernel));
     std::map<size_t, Operand> located;
     for (const KernelSteps::Step& planned : plan.steps) {
@@ -213,30 +214,45 @@ private:
         if (!located.contains(number))
           located[number] = locate(plan.buffers[number], placeOf);
         step.operands.push_back(located[number]);
-        if (step.operands.back().base == LibraryImage::Arena)
-          blocks_[step.operands.back().offset].last = std::ssize(entry_.steps);
+        noteUse(located[number]);
       }
 
       entry_.steps.push_back(std::move(step));
     }
   }
 
+  /// By the step that is about to be added.
+  void noteUse(const Operand& operand) {
+    KernelTrace& kernel = trace_.kernels.back();
+    if (operand.base == LibraryImage::Arena) {
+      trace_.blocks[operand.offset].last = std::ssize(entry_.steps);
+      kernel.blocks.insert(operand.offset);
+    } else if (operand.base >= LibraryImage::FirstArgument) {
+      kernel.arguments.insert(operand.base - LibraryImage::FirstArgument);
+    }
+  }
+
   Library& library_;
   const Graph& graph_;
   LibraryImage::Entry entry_;
+  EntryTrace& trace_;
   std::unordered_map<const Value*, Operand> places_;
-  std::vector<Lifetime> blocks_;
   std::map<std::string, Nodes> readsOf_;
   std::set<const Node*> done_;
 };
 
 } // namespace
 
-LibraryImage assemble(const Module& module, Backend& backend, const Ints& packingOrder) {
+LibraryImage assemble(const Module& module, Backend& backend, const Ints& packingOrder,
+                      Trace* trace) {
   Library library(module, backend, !packingOrder.empty());
+  std::vector<EntryTrace> traces(module.entries.size());
   library.image.entries.resize(module.entries.size());
   for (const int64_t index : packingOrder.empty() ? firstAxes(module.entries.size()) : packingOrder)
-    library.image.entries[index] = EntryAssembler(library, entryAt(module, index)).run();
+    library.image.entries[index] =
+        EntryAssembler(library, entryAt(module, index), traces[index]).run();
+  if (trace != nullptr)
+    trace->entries = std::move(traces);
   return std::move(library.image);
 }
 

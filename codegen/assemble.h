@@ -1,6 +1,7 @@
 #pragma once
 
 #include "codegen/backend.h"
+#include "codegen/trace.h"
 
 namespace graft {
 
@@ -9,6 +10,7 @@ namespace graft {
 ///
 /// Given a `packingOrder` of the entries, the later ones read weights as the earlier ones packed
 /// them.
-LibraryImage assemble(const Module& module, Backend& backend, const Ints& packingOrder = {});
+LibraryImage assemble(const Module& module, Backend& backend, const Ints& packingOrder,
+                      Trace* trace);
 
 } // namespace graft

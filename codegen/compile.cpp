@@ -1,6 +1,7 @@
 #include "codegen/compile.h"
 
 #include "codegen/assemble.h"
+#include "codegen/describe.h"
 #include "codegen/link/link.h"
 #include "codegen/parameter_count.h"
 #include "runtime/error.h"
@@ -19,9 +20,8 @@ Target targetFor(const CompileOptions& options, const std::set<DType>& factors =
 
 bool multipliesBytes(const Module& module) {
   return std::ranges::any_of(module.entries, [](const Entry& entry) {
-    return std::ranges::any_of(entry.graph.nodesOf<op::Fused>(), [](const Node* kernel) {
-      return std::ranges::any_of(kernel->as<op::Fused>()->region->nodes(), &Node::isWide);
-    });
+    return std::ranges::any_of(entry.graph.nodesOf<op::Fused>(),
+                               [](const Node* kernel) { return graft::multipliesBytes(*kernel); });
   });
 }
 
@@ -59,13 +59,16 @@ Ints packingOrder(const BatchSizes& batches, const Target& target) {
 }
 
 std::pair<LibraryImage, std::unique_ptr<Backend>>
-optimiseAndAssemble(Module module, const CompileOptions& options) {
+optimiseAndAssemble(Module module, const CompileOptions& options, Trace* trace = nullptr) {
   const bool isTraining = trains(module);
   if (options.precision == DType::F16 && isTraining)
     fail("gradients are too small for fp16; train with --precision bf16 or fp32");
   const int64_t parameters = countParameters(module);
   const std::optional<BatchSizes> batches = batchSizesOf(module);
-  runPass("all", module, passOptionsFor(options));
+  PassOptions passOptions = passOptionsFor(options);
+  if (trace != nullptr)
+    passOptions.remark = [trace](const std::string& remark) { trace->remarks.push_back(remark); };
+  runPass("all", module, passOptions);
   const bool hasBytes = multipliesBytes(module);
   const Target target = targetFor(options, {options.precision, hasBytes ? DType::I8 : DType::F32});
   const Precision precision{options.precision, isTraining};
@@ -73,7 +76,7 @@ optimiseAndAssemble(Module module, const CompileOptions& options) {
                                          ? makeCudaBackend(target.gpu, precision)
                                          : makeCpuBackend(target, precision);
   LibraryImage image =
-      assemble(module, *backend, batches ? packingOrder(*batches, target) : Ints{});
+      assemble(module, *backend, batches ? packingOrder(*batches, target) : Ints{}, trace);
   image.batches = batches;
   image.name = options.name;
   image.target = target;
@@ -97,11 +100,15 @@ PassOptions passOptionsFor(const CompileOptions& options) {
           !target.variants.empty() && target.variants.front().has(GraftNeon)};
 }
 
-LibraryImage compileToImage(Module module, const CompileOptions& options) {
+LibraryImage compileAndTrace(Module module, const CompileOptions& options, Trace* trace) {
   checkLibraryName(options.name);
-  auto [image, backend] = optimiseAndAssemble(std::move(module), options);
+  auto [image, backend] = optimiseAndAssemble(std::move(module), options, trace);
   backend->generate(image);
   return std::move(image);
+}
+
+LibraryImage compileToImage(Module module, const CompileOptions& options) {
+  return compileAndTrace(std::move(module), options, nullptr);
 }
 
 void compile(Module module, const std::filesystem::path& folder, const CompileOptions& options) {

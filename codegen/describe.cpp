@@ -3,9 +3,7 @@
 #include <fmt/format.h>
 
 namespace graft {
-namespace {
 
-/// As people speak of layers: `pointwise`, `depthwise5x5/2`.
 std::string layerName(const Node& node) {
   const auto* conv = node.as<op::Conv>();
   if (conv == nullptr)
@@ -18,8 +16,6 @@ std::string layerName(const Node& node) {
   return fmt::format("{}{}{}", conv->groups > 1 && weights[1] == 1 ? "depthwise" : "conv",
                      fmt::join(weights.begin() + 2, weights.end(), "x"), stride);
 }
-
-} // namespace
 
 LibraryImage::Kernel describeKernel(const Node& fused, const Program& program) {
   const op::Fused& op = *fused.as<op::Fused>();
@@ -41,6 +37,28 @@ LibraryImage::Kernel describeKernel(const Node& fused, const Program& program) {
     if (stage.isContraction())
       kernel.multiplyAdds += stage.points();
   return kernel;
+}
+
+bool multipliesBytes(const Node& fused) {
+  return std::ranges::any_of(fused.as<op::Fused>()->region->nodes(), &Node::isWide);
+}
+
+Traffic trafficOf(const Program& program) {
+  // A slice or a lookup touches only a part of its buffer.
+  std::map<size_t, int64_t> touched;
+  for (const Stage& stage : program.stages)
+    for (const Access* access : stage.accesses())
+      touched[access->buffer] += stage.points();
+  Traffic traffic;
+  for (const auto& [number, elements] : touched) {
+    const Buffer& buffer = program.buffers[number];
+    const int64_t bytes = std::min(elements, buffer.elements) * byteWidth(buffer.dtype);
+    if (buffer.place == Buffer::Place::Constant)
+      traffic.weights += bytes;
+    else if (buffer.place == Buffer::Place::Operand || buffer.place == Buffer::Place::Result)
+      traffic.tensors += bytes;
+  }
+  return traffic;
 }
 
 } // namespace graft

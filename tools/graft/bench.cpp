@@ -1,8 +1,8 @@
+#include "tools/graft/bench.h"
+
 #include "runtime/error.h"
-#include "runtime/loader.h"
 #include "tools/graft/batches.h"
 #include "tools/graft/bench_program.h"
-#include "tools/graft/commands.h"
 #include "tools/graft/inputs.h"
 #include "tools/graft/peak.h"
 #include "tools/graft/runner.h"
@@ -224,6 +224,14 @@ Json timeOtherSizes(const LoadedLibrary& library, BenchCommand command) {
 
 } // namespace
 
+Json timeEntry(const LoadedLibrary& library, const BenchCommand& command) {
+  Benchmark benchmark(library, command);
+  Json result = benchmark.latency();
+  if (command.profile)
+    result.update(benchmark.profile());
+  return result;
+}
+
 void execute(const BenchCommand& given) {
   const TemporaryFolder scratch;
   const std::filesystem::path folder = libraryFolder(given.model, scratch, compile);
@@ -233,10 +241,7 @@ void execute(const BenchCommand& given) {
     return writeBenchProgram(manifest, folder, given);
   const LoadedLibrary library(folder);
   const BenchCommand command = withCountChecked(given, library.manifest());
-  Benchmark benchmark(library, command);
-  Json result = benchmark.latency();
-  if (command.profile)
-    result.update(benchmark.profile());
+  Json result = timeEntry(library, command);
   if (command.entry.empty() && !library.manifest().batchSizes.empty())
     result["other_batches"] = timeOtherSizes(library, command);
   if (command.json) {

@@ -84,10 +84,14 @@ struct PredictCommand {
 };
 
 struct ReportCommand {
-  std::vector<std::string> runs;
+  ModelOptions model;
+  std::vector<std::string> moreRuns;
   std::filesystem::path output;
   std::string data;
-  int threads = 0;
+  std::optional<int> threads;
+  std::string modelOption; ///< One that was given, of those that only the page on a model takes.
+  std::string entry;
+  double seconds = 1;
 };
 
 struct RecipeCommand {

@@ -1,4 +1,5 @@
 #include "runtime/training/data/labels.h"
+#include "runtime/training/data/listing.h"
 #include "runtime/training/data/text.h"
 #include "runtime/training/run_folder.h"
 #include "tools/graft/explainer.h"
@@ -21,7 +22,7 @@ bool isModelFolder(const std::string& path) {
     loadManifest(path);
     return true;
   } catch (const std::runtime_error&) {
-    return false; // Then it was meant as a picture, and is refused as one.
+    return false; // Then it was meant as a folder of pictures.
   }
 }
 
@@ -37,6 +38,22 @@ std::vector<ModelOptions> takeModels(PredictCommand& command) {
   if (pictures.empty())
     fail("give a PICTURE after the runs; see 'graft predict --help'");
   return models;
+}
+
+/// A folder stands for the pictures in it, at any depth.
+std::vector<std::string> withFoldersOpened(const std::vector<std::string>& paths) {
+  std::vector<std::string> pictures;
+  for (const std::string& path : paths) {
+    if (std::error_code ignored; !std::filesystem::is_directory(path, ignored)) {
+      pictures.push_back(path);
+      continue;
+    }
+    const std::vector<std::filesystem::path> found = picturesUnder(path);
+    if (found.empty())
+      fail("{} is a folder with no pictures in it", path);
+    pictures.insert(pictures.end(), found.begin(), found.end());
+  }
+  return pictures;
 }
 
 void predictWith(const ModelOptions& model, const PredictCommand& command, Predictions& predictions,
@@ -121,6 +138,7 @@ void explainWith(const std::vector<ModelOptions>& models, const PredictCommand& 
 void execute(const PredictCommand& given) {
   PredictCommand command = given;
   const std::vector<ModelOptions> models = takeModels(command);
+  command.pictures = withFoldersOpened(command.pictures);
   Predictions predictions(command, models.size() > 1);
   if (command.explain)
     explainWith(models, command, predictions);

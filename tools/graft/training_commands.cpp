@@ -80,11 +80,11 @@ void define(CLI::App& app, EvalCommand& command) {
 void define(CLI::App& app, PredictCommand& command) {
   CLI::App& parser = addCommand(app, command, "predict", "Name the class of each picture",
                                 "  graft predict student leaf.jpg\n"
-                                "  graft predict out photos/*.jpg --top 3 --json\n"
+                                "  graft predict out photos --top 3 --json\n"
                                 "  graft predict plain teacher student leaf.jpg --explain why");
   parser
       .add_option("PICTURE", command.pictures,
-                  "One or more files, after any more runs to set beside the first")
+                  "Files or folders of them, after any more runs to set beside the first")
       ->required();
   parser
       .add_option("--top", command.top,
@@ -115,15 +115,36 @@ void define(CLI::App& app, PredictCommand& command) {
 
 void define(CLI::App& app, ReportCommand& command) {
   CLI::App& parser =
-      addCommand(app, command, "report", "Write a page on a run, or one that compares several",
+      addCommand(app, command, "report", "Write a page on a model's kernels, or on training runs",
+                 "  graft report model.onnx -o model.html\n"
                  "  graft report student -o student.html\n"
+                 "  graft report student --kernels --precision int8 -o kernels.html\n"
                  "  graft report plain teacher student -o runs.html --data moved/leaves");
-  parser.add_option("RUN", command.runs, "One or more folders that train wrote")->required();
-  parser.add_option("-o,--output", command.output, "The file to write")
-      ->type_name("FILE.html")
-      ->required();
-  addData(parser, command.data)->description("The runs' data, if it has moved");
-  addThreads(parser, command.threads, everyProcessor);
+  parser.get_option("MODEL")->transform(preferRun);
+  const std::set<const CLI::Option*> shared = {
+      parser.get_help_ptr(),
+      parser.get_option("MODEL"),
+      parser.add_option("RUN", command.moreRuns, "More runs, to compare with the first"),
+      parser.add_option("-o,--output", command.output, "The file to write")
+          ->type_name("FILE.html")
+          ->required(),
+      addData(parser, command.data)->description("The runs' data, if it has moved"),
+      parser
+          .add_option("--threads", command.threads,
+                      "0 is one for each processor (default: 1 for a model, 0 for runs)")
+          ->check(between(0, 1024))};
+  parser.add_flag("--kernels")
+      ->description("For a run: the page on its model, which any compile option gives too");
+  parser.add_option("--entry", command.entry, "The entry to show (default: the first)")
+      ->type_name("NAME");
+  parser.add_option("--seconds", command.seconds, "How long to time the kernels for")
+      ->check(between(0, 3600))
+      ->capture_default_str();
+  addCompileOptions(parser, command.model);
+  addMode(parser, command.model);
+  for (CLI::Option* option : parser.get_options())
+    if (!shared.contains(option))
+      option->each([&command, option](auto&&) { command.modelOption = option->get_name(); });
 }
 
 void define(CLI::App& app, RecipeCommand& command) {

@@ -1,5 +1,7 @@
 #include "tools/graft/pages/charts.h"
 
+#include "tools/graft/pages/axis.h"
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -41,34 +43,8 @@ const std::vector<Chart> charts = {
      .curves = {{"relation_loss", "training", "dashed"}},
      .isOfDistillation = true}};
 
-/// The least of 1, 2 or 5 times a power of ten that cuts `span` into at most five parts.
-double tickStep(double span) {
-  const double power = std::pow(10, std::floor(std::log10(span / 5)));
-  for (const double factor : {1, 2, 5})
-    if (span <= 5 * factor * power * (1 + 1e-9))
-      return factor * power;
-  return 10 * power;
-}
-
-struct Axis {
-  double low, high, from, to;
-
-  std::string place(double value) const {
-    return fmt::format("{:.1f}", std::lerp(from, to, (value - low) / (high - low)));
-  }
-
-  View ticks(double step, bool isFraction) const {
-    View view;
-    for (int64_t index = std::llround(std::ceil(low / step - 1e-6));
-         static_cast<double>(index) <= high / step + 1e-6; ++index) {
-      const double value = static_cast<double>(index) * step;
-      view.push_back(
-          {{"at", place(value)},
-           {"label", isFraction ? fmt::format("{:g}%", value * 100) : fmt::format("{:g}", value)}});
-    }
-    return view;
-  }
-};
+std::string asNumber(double value) { return fmt::format("{:g}", value); }
+std::string asPercentage(double value) { return fmt::format("{:g}%", value * 100); }
 
 struct Line {
   size_t run;
@@ -122,8 +98,8 @@ View chartView(const Chart& chart, const std::vector<RunView>& runs) {
   const Axis y{std::floor(low / step) * step, std::ceil(high / step - 1e-6) * step, bottom, top};
 
   View view = {{"title", chart.title},
-               {"columns", x.ticks(std::max(tickStep(epochs - 1), 1.0), false)},
-               {"rows", y.ticks(step, chart.isFraction)}};
+               {"columns", x.ticks(std::max(tickStep(epochs - 1), 1.0), asNumber)},
+               {"rows", y.ticks(step, chart.isFraction ? asPercentage : asNumber)}};
   for (const Curve& curve : chart.curves)
     view["legend"].push_back({{"name", curve.name}, {"stroke", curve.stroke}});
   for (const Line& line : lines)

@@ -10,7 +10,7 @@
 
 namespace graft {
 
-extern const std::string_view frameTemplate, runTemplate, pageStyle;
+extern const std::string_view frameTemplate, gridTemplate, railsTemplate, runTemplate, pageStyle;
 
 namespace {
 
@@ -36,12 +36,16 @@ mustache::data toData(const View& view) {
 
 } // namespace
 
-std::string renderPage(std::string_view body, const View& view) {
+std::string renderPage(std::string_view body, const View& view, std::string_view ownStyle) {
   // The round trip turns invalid UTF-8 into U+FFFD.
   mustache::data data =
       toData(View::parse(view.dump(-1, ' ', false, View::error_handler_t::replace)));
-  for (const auto& [name, text] :
-       {std::pair{"body", body}, {"runReport", runTemplate}, {"style", pageStyle}})
+  for (const auto& [name, text] : {std::pair{"body", body},
+                                   {"runReport", runTemplate},
+                                   {"grid", gridTemplate},
+                                   {"rails", railsTemplate},
+                                   {"style", pageStyle},
+                                   {"ownStyle", ownStyle}})
     data.set(name, mustache::partial([text] { return std::string(text); }));
   mustache::mustache frame{std::string(frameTemplate)};
   std::string page = frame.render(data);

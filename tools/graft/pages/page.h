@@ -11,8 +11,8 @@ namespace graft {
 using View = nlohmann::ordered_json;
 
 /// A whole HTML file, with its style. `body` is a template, in which every value is escaped. The
-/// view's `title` names the page.
-std::string renderPage(std::string_view body, const View& view);
+/// view's `title` names the page, and `ownStyle` adds to the style that all pages have.
+std::string renderPage(std::string_view body, const View& view, std::string_view ownStyle = "");
 
 /// The image as a JPEG, for an `src` attribute.
 std::string dataUri(const Image& image);

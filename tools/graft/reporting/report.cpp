@@ -7,6 +7,7 @@
 #include "tools/graft/explainer.h"
 #include "tools/graft/load_predictor.h"
 #include "tools/graft/pages/run_page.h"
+#include "tools/graft/reporting/model_report.h"
 
 #include <algorithm>
 
@@ -104,11 +105,30 @@ void findMistakes(RunView& run, Score& recorded, const std::string& source, int 
 fs::path runNamed(const std::string& name) {
   const std::optional<fs::path> run = runOf(name);
   if (!run)
-    fail("{} is not a training run's folder; report takes what 'graft train -o' wrote. For a "
-         "model's kernels, see 'graft bench --profile'",
+    fail("{} is not a training run's folder; report compares only what 'graft train -o' wrote, "
+         "and takes any other model alone",
          name);
   modelOfRun(*run); // Refuses a run that has not ended an epoch.
   return *run;
+}
+
+std::string reportOnRuns(const ReportCommand& command) {
+  if (!command.modelOption.empty())
+    fail("{} is for the page on one model; give one MODEL, or leave it out to compare runs",
+         command.modelOption);
+  if (command.moreRuns.size() >= mostRuns)
+    fail("a report compares up to {} runs; give fewer", mostRuns);
+  if (std::error_code ignored; !command.data.empty() && !fs::exists(command.data, ignored))
+    fail("--data {}: no such folder or file", command.data);
+  const int asked = command.threads.value_or(0);
+  const int threads = asked > 0 ? asked : Ranks::ownProcessors();
+  std::vector<RunView> runs{readRunView(runNamed(command.model.source))};
+  for (const std::string& name : command.moreRuns)
+    runs.push_back(readRunView(runNamed(name)));
+  for (RunView& run : runs)
+    if (run.test && run.test->total().pictures > 0)
+      tryForMistakes(run, [&] { findMistakes(run, *run.test, command.data, threads); });
+  return runPage(runs);
 }
 
 } // namespace
@@ -124,21 +144,11 @@ void writeRunReport(const RunFolder& folder, const DataSet& data, const Score& t
 }
 
 void execute(const ReportCommand& command) {
-  if (command.runs.size() > mostRuns)
-    fail("a report compares up to {} runs; give fewer", mostRuns);
   if (!isPageName(command.output))
     fail("-o {}: give a file whose name ends in .html", command.output.string());
-  if (std::error_code ignored; !command.data.empty() && !fs::exists(command.data, ignored))
-    fail("--data {}: no such folder or file", command.data);
-  const int threads = command.threads > 0 ? command.threads : Ranks::ownProcessors();
-  std::vector<RunView> runs;
-  runs.reserve(command.runs.size());
-  for (const std::string& name : command.runs)
-    runs.push_back(readRunView(runNamed(name)));
-  for (RunView& run : runs)
-    if (run.test && run.test->total().pictures > 0)
-      tryForMistakes(run, [&] { findMistakes(run, *run.test, command.data, threads); });
-  replaceFile(command.output, runPage(runs));
+  const bool isOnRuns =
+      !command.moreRuns.empty() || (runOf(command.model.source) && command.modelOption.empty());
+  replaceFile(command.output, isOnRuns ? reportOnRuns(command) : reportOnModel(command));
 }
 
 } // namespace graft
