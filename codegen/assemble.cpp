@@ -83,8 +83,9 @@ private:
 
 class EntryAssembler {
 public:
-  EntryAssembler(Library& library, const Entry& entry, EntryTrace& trace)
-      : library_(library), graph_(entry.graph), entry_{entry.name}, trace_(trace) {}
+  EntryAssembler(Library& library, const Entry& entry, EntryTrace& trace, const Target* tracedFor)
+      : library_(library), graph_(entry.graph), entry_{entry.name}, trace_(trace),
+        tracedFor_(tracedFor) {}
 
   LibraryImage::Entry run() {
     bindArguments();
@@ -205,7 +206,8 @@ private:
     const KernelSteps plan = library_.backend.plan(program, kernel.summary);
     kernel.firstStep = entry_.steps.size();
     kernel.stepCount = plan.steps.size();
-    trace_.kernels.push_back({kernel, trafficOf(program)});
+    trace_.kernels.push_back(
+        {kernel, tracedFor_ != nullptr ? workOf(program, *tracedFor_) : Work{}});
     entry_.kernels.push_back(std::move(kernel));
     std::map<size_t, Operand> located;
     for (const KernelSteps::Step& planned : plan.steps) {
@@ -236,6 +238,7 @@ private:
   const Graph& graph_;
   LibraryImage::Entry entry_;
   EntryTrace& trace_;
+  const Target* tracedFor_; ///< Null unless the trace is wanted.
   std::unordered_map<const Value*, Operand> places_;
   std::map<std::string, Nodes> readsOf_;
   std::set<const Node*> done_;
@@ -247,10 +250,11 @@ LibraryImage assemble(const Module& module, Backend& backend, const Ints& packin
                       Trace* trace) {
   Library library(module, backend, !packingOrder.empty());
   std::vector<EntryTrace> traces(module.entries.size());
+  const Target* tracedFor = trace != nullptr ? &trace->target : nullptr;
   library.image.entries.resize(module.entries.size());
   for (const int64_t index : packingOrder.empty() ? firstAxes(module.entries.size()) : packingOrder)
     library.image.entries[index] =
-        EntryAssembler(library, entryAt(module, index), traces[index]).run();
+        EntryAssembler(library, entryAt(module, index), traces[index], tracedFor).run();
   if (trace != nullptr)
     trace->entries = std::move(traces);
   return std::move(library.image);

@@ -71,6 +71,8 @@ optimiseAndAssemble(Module module, const CompileOptions& options, Trace* trace =
   runPass("all", module, passOptions);
   const bool hasBytes = multipliesBytes(module);
   const Target target = targetFor(options, {options.precision, hasBytes ? DType::I8 : DType::F32});
+  if (trace != nullptr)
+    trace->target = target;
   const Precision precision{options.precision, isTraining};
   std::unique_ptr<Backend> backend = target.architecture == Architecture::Cuda
                                          ? makeCudaBackend(target.gpu, precision)

@@ -1,8 +1,21 @@
 #include "codegen/describe.h"
 
+#include "codegen/plan/winograd.h"
+
 #include <fmt/format.h>
 
 namespace graft {
+namespace {
+
+int64_t multiplyAddsOf(const Program& program) {
+  int64_t count = 0;
+  for (const Stage& stage : program.stages)
+    if (stage.isContraction())
+      count += stage.points();
+  return count;
+}
+
+} // namespace
 
 std::string layerName(const Node& node) {
   const auto* conv = node.as<op::Conv>();
@@ -33,9 +46,7 @@ LibraryImage::Kernel describeKernel(const Node& fused, const Program& program) {
   if (layers.empty())
     layers = {"elementwise"};
   kernel.summary = fmt::format("{} {}", fmt::join(layers, "+"), toString(fused.result()->shape()));
-  for (const Stage& stage : program.stages)
-    if (stage.isContraction())
-      kernel.multiplyAdds += stage.points();
+  kernel.multiplyAdds = multiplyAddsOf(program);
   return kernel;
 }
 
@@ -43,22 +54,24 @@ bool multipliesBytes(const Node& fused) {
   return std::ranges::any_of(fused.as<op::Fused>()->region->nodes(), &Node::isWide);
 }
 
-Traffic trafficOf(const Program& program) {
+Work workOf(Program program, const Target& target) {
+  if (target.architecture != Architecture::Cuda)
+    useWinograd(program, target.variants.front().lanes());
   // A slice or a lookup touches only a part of its buffer.
   std::map<size_t, int64_t> touched;
   for (const Stage& stage : program.stages)
     for (const Access* access : stage.accesses())
       touched[access->buffer] += stage.points();
-  Traffic traffic;
+  Work work{multiplyAddsOf(program)};
   for (const auto& [number, elements] : touched) {
     const Buffer& buffer = program.buffers[number];
     const int64_t bytes = std::min(elements, buffer.elements) * byteWidth(buffer.dtype);
     if (buffer.place == Buffer::Place::Constant)
-      traffic.weights += bytes;
+      work.weightBytes += bytes;
     else if (buffer.place == Buffer::Place::Operand || buffer.place == Buffer::Place::Result)
-      traffic.tensors += bytes;
+      work.tensorBytes += bytes;
   }
-  return traffic;
+  return work;
 }
 
 } // namespace graft

@@ -13,6 +13,6 @@ std::string layerName(const Node& node);
 LibraryImage::Kernel describeKernel(const Node& fused, const Program& program);
 
 bool multipliesBytes(const Node& fused);
-Traffic trafficOf(const Program& program);
+Work workOf(Program program, const Target& target);
 
 } // namespace graft

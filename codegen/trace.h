@@ -5,14 +5,14 @@
 
 namespace graft {
 
-/// The bytes that a kernel cannot avoid reading or writing once.
-struct Traffic {
-  int64_t weights = 0, tensors = 0;
+/// What a kernel cannot avoid: the products of its method, and one pass over its memory.
+struct Work {
+  int64_t multiplyAdds = 0, weightBytes = 0, tensorBytes = 0;
 };
 
 struct KernelTrace {
   LibraryImage::Kernel description;
-  Traffic traffic;
+  Work work;
   bool multipliesBytes = false;
   /// What it reads or writes of the arena, and of the entry's inputs and then outputs. The first
   /// kernel to use a block or an output is the one that writes it.
@@ -28,6 +28,7 @@ struct EntryTrace {
 /// What a compilation decided, and a library does not keep. For CUDA, it is the plan before small
 /// steps come to share launches.
 struct Trace {
+  Target target;
   std::vector<std::string> remarks;
   std::vector<EntryTrace> entries;
 };

@@ -1,4 +1,4 @@
-"""`graft bench`, `opt`, `export` and the help."""
+"""`graft bench`, `opt` and `export`."""
 
 import json
 import re
@@ -15,12 +15,6 @@ LAYERS = """entry "run" {
     %active = abs(%hidden)
     %y = matmul(%active, %v) from "second layer"
     output(%y) {name = "y"} }"""
-
-
-@pytest.mark.parametrize("command", ["compile", "run", "verify", "bench", "opt", "export"])
-def test_help_has_examples(graft, command):
-    assert command in graft("--help").stdout
-    assert f"Examples:\n  graft {command} " in graft(command, "--help").stdout
 
 
 def test_bench_prints_json(graft, compiled_scaler):

@@ -57,6 +57,16 @@ def test_predictions_are_onnx_runtime_s(graft, trained, library, leaves):
         np.testing.assert_allclose([entry["confidence"] for entry in classes], expected, rtol=1e-4)
 
 
+def test_a_folder_stands_for_its_pictures(graft, trained, tmp_path):
+    photos = runs.draw(tmp_path / "photos", indices=range(2))
+    (photos / "notes.txt").write_text("not a picture")
+    files = sorted(photos.glob("*/*.png"))
+    printed = graft("predict", trained, files[0], photos).stdout
+    assert printed == graft("predict", trained, files[0], *files).stdout
+    (tmp_path / "empty").mkdir()
+    assert "no pictures in it" in graft.refusal("predict", trained, tmp_path / "empty")
+
+
 def test_a_bad_file_does_not_cost_the_other_predictions(graft, trained, leaves):
     names = ["rust", "blight", "healthy"] * 3
     pictures = [f"{name}/{index}.png" for index, name in enumerate(names)]

@@ -1,4 +1,4 @@
-"""A run's `report.html`, and `graft report`."""
+"""A run's `report.html`, and `graft report` on runs."""
 
 import os
 import re
@@ -113,7 +113,7 @@ def test_a_missed_label_among_several(graft, tmp_path):
 def test_refusals(graft, trained, tmp_path):
     file = tmp_path / "run.html"
     for model in (runs.MODEL, "dcfen", tmp_path):
-        assert "not a training run" in graft.refusal("report", model, "-o", file)
+        assert "not a training run" in graft.refusal("report", trained, model, "-o", file)
     assert ".html" in graft.refusal("report", trained, "-o", tmp_path / "model.onnx")
     damaged = shutil.copytree(trained, tmp_path / "damaged")
     text = (damaged / "metrics.json").read_text()

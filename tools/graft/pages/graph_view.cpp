@@ -19,9 +19,24 @@ const char* classOf(Kind kind) {
   return names.at(static_cast<size_t>(kind));
 }
 
+/// For each layer, the last kernel that it can lie beside and still be above its readers' own.
+std::vector<size_t> latestKernels(const ModelView& model) {
+  std::vector<size_t> latest(model.layers.size(), model.kernels.size());
+  for (size_t index = latest.size(); index-- > 0;) {
+    const Layer& layer = model.layers[index];
+    if (!layer.kernels.empty())
+      latest[index] = std::min(latest[index], *layer.kernels.rbegin());
+    for (const size_t operand : layer.operands)
+      latest[operand] = std::min(latest[operand], latest[index]);
+  }
+  return latest;
+}
+
 /// The layers that are level with the inputs, with each kernel, and with the outputs. A layer goes
-/// with the first of its kernels that is not above its operands, or else with its last operand.
+/// with the first of its kernels that lies between its operands and its readers, or else with its
+/// last operand.
 std::vector<std::vector<size_t>> bandsOf(const ModelView& model) {
+  const std::vector<size_t> latest = latestKernels(model);
   std::vector<std::vector<size_t>> bands(model.kernels.size() + 2);
   std::vector<size_t> bandOf;
   for (const Layer& layer : model.layers) {
@@ -29,7 +44,7 @@ std::vector<std::vector<size_t>> bandsOf(const ModelView& model) {
     for (const size_t operand : layer.operands)
       band = std::max(band, bandOf[operand]);
     if (const auto kernel = layer.kernels.lower_bound(std::max<size_t>(band, 1) - 1);
-        kernel != layer.kernels.end())
+        kernel != layer.kernels.end() && *kernel <= latest[bandOf.size()])
       band = *kernel + 1;
     bands[band].push_back(bandOf.size());
     bandOf.push_back(band);

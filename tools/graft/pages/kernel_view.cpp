@@ -26,14 +26,14 @@ double total(const ModelView& model, auto measure) {
   return sum;
 }
 
-/// The first layer that each kernel computes some of.
-std::vector<std::string> firstLayers(const ModelView& model) {
-  std::vector<std::string> names(model.kernels.size());
+/// For each kernel, the first layer of the weightiest kind that it computes some of.
+std::vector<ModelView::Layer> chiefLayers(const ModelView& model) {
+  std::vector<ModelView::Layer> chiefs(model.kernels.size());
   for (const ModelView::Layer& layer : model.layers)
     for (const size_t kernel : layer.kernels)
-      if (names[kernel].empty())
-        names[kernel] = layer.name;
-  return names;
+      if (chiefs[kernel].name.empty() || layer.kind > chiefs[kernel].kind)
+        chiefs[kernel] = layer;
+  return chiefs;
 }
 
 /// Slowest first, or in their order if none was timed.
@@ -41,7 +41,7 @@ View rowViews(const ModelView& model) {
   std::vector<size_t> order(model.kernels.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](size_t index) { return -model.kernels[index].seconds; });
-  const std::vector<std::string> layers = firstLayers(model);
+  const std::vector<ModelView::Layer> layers = chiefLayers(model);
   const double seconds = total(model, &Kernel::seconds);
   View rows;
   for (const size_t index : order) {
@@ -49,7 +49,7 @@ View rowViews(const ModelView& model) {
     rows.push_back(
         {{"number", index + 1},
          {"summary", kernel.summary},
-         {"layer", layers[index]},
+         {"layer", layers[index].name},
          {"multiplyAdds", quantity(static_cast<double>(kernel.multiplyAdds))},
          {"weights", byteCount(kernel.weightBytes)},
          {"tensors", byteCount(kernel.tensorBytes)},

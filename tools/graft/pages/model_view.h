@@ -13,6 +13,7 @@ namespace graft {
 struct ModelView {
   /// Neighbouring nodes that have one name in the user's model.
   struct Layer {
+    /// In rising weight, and then the two that only bound the graph.
     enum class Kind : uint8_t { View, Elementwise, Other, Product, Input, Output };
 
     std::string name;       ///< No other layer has it.

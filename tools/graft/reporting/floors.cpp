@@ -47,7 +47,7 @@ void addFloors(ModelView& model, const EntryTrace& trace, const Variant& variant
   for (size_t index = 0; index < model.kernels.size(); ++index) {
     ModelView::Kernel& kernel = model.kernels[index];
     const DType multiplied = trace.kernels[index].multipliesBytes ? DType::I8 : factors;
-    kernel.arithmeticFloor = static_cast<double>(kernel.multiplyAdds) /
+    kernel.arithmeticFloor = static_cast<double>(trace.kernels[index].work.multiplyAdds) /
                              (timing.multiplyAddRate * productsInLane(variant, multiplied));
     kernel.memoryFloor =
         std::max(static_cast<double>(kernel.weightBytes) / timing.readingRate,

@@ -39,8 +39,9 @@ void addKernels(ModelView& model, const EntryTrace& trace) {
   for (const KernelTrace& traced : trace.kernels) {
     const size_t index = model.kernels.size();
     const LibraryImage::Kernel& described = traced.description;
-    ModelView::Kernel kernel{described.summary,      described.fusions,      described.multiplyAdds,
-                             traced.traffic.weights, traced.traffic.tensors, described.firstStep,
+    ModelView::Kernel kernel{described.summary,       described.fusions,
+                             described.multiplyAdds,  traced.work.weightBytes,
+                             traced.work.tensorBytes, described.firstStep,
                              described.stepCount};
     for (const std::string& source : described.sources)
       if (const auto found = layerNamed.find(source); found != layerNamed.end())
@@ -132,7 +133,7 @@ std::string reportOnModel(const ReportCommand& command) {
 
   Trace trace;
   LibraryImage image = compileAndTrace(std::move(module), options, &trace);
-  const Target target = image.target;
+  const Target& target = trace.target;
   model.isForGpu = target.architecture == Architecture::Cuda;
   model.target = options.target + (model.isForGpu ? " " + options.cudaArchitecture : "");
   model.precision = nameOfPrecision(image.precision);
