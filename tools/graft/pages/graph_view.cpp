@@ -19,6 +19,17 @@ const char* classOf(Kind kind) {
   return names.at(static_cast<size_t>(kind));
 }
 
+/// A line may break between these.
+std::vector<std::string> partsOf(const std::string& summary) {
+  std::vector<std::string> parts(1);
+  for (const char letter : summary) {
+    if (letter == '+')
+      parts.emplace_back();
+    parts.back() += letter;
+  }
+  return parts;
+}
+
 /// For each layer, the last kernel that it can lie beside and still be above its readers' own.
 std::vector<size_t> latestKernels(const ModelView& model) {
   std::vector<size_t> latest(model.layers.size(), model.kernels.size());
@@ -100,6 +111,7 @@ private:
     after_.push_back(node);
     return {{"number", index + 1},
             {"summary", kernel.summary},
+            {"parts", partsOf(kernel.summary)},
             {"kind", node.kind},
             {"fusions", kernel.fusions},
             {"time", model_.timing ? quantity(kernel.seconds, "s") : ""}};
