@@ -164,6 +164,21 @@ Value* joinScales(const Node& node, Rewriter& rewriter) {
   return rewriter.apply(ScalarOp::Mul, {first.operands[0], scale});
 }
 
+bool isViewOfConstant(const Value* value, int64_t mostElements) {
+  while (value->producer->isView() && value->type.elements() <= mostElements)
+    value = value->producer->operands[0];
+  return value->constant() != nullptr;
+}
+
+/// Of a node whose operands are constants, or views of them.
+Array valueOf(const Node& node) {
+  Arrays operands;
+  for (const Value* operand : node.operands)
+    operands.push_back(operand->constant() != nullptr ? *operand->constant()
+                                                      : valueOf(*operand->producer));
+  return evaluate(node, operands)[0];
+}
+
 constexpr std::array<Rule, 13> rules = {
     evaluateConstants,   expandBatchNorm,  putConstantLast, dropNeutral, subtractByAdding,
     divideByMultiplying, expandSmallPower, scaleBeforeBias, joinBiases,  scaleWeights,
@@ -174,22 +189,23 @@ constexpr std::array<Rule, 13> rules = {
 Value* evaluateConstants(const Node& node, Rewriter& rewriter) {
   if (node.is<op::Dequantise>())
     return nullptr;
-  constexpr int64_t alwaysAffordable = 1024;
-  Arrays operands;
-  // Looking a table up, as for a position bias, costs far more than reading the result.
-  constexpr int64_t affordableLookups = 1 << 18;
-  int64_t elements = node.is<op::Gather>() ? affordableLookups : alwaysAffordable,
+  // Building a table, as for a position bias, costs far more than reading it. A view or an
+  // elementwise op costs no more.
+  constexpr int64_t alwaysAffordable = 1024, affordableTable = 1 << 18;
+  const bool buildsTable =
+      node.computes() && !node.isElementwise() && node.result()->type.elements() <= affordableTable;
+  int64_t elements = buildsTable ? affordableTable : alwaysAffordable,
           largest = maxComputedElements;
   for (const Value* operand : node.operands) {
-    if (operand->constant() == nullptr)
+    if (!(buildsTable ? isViewOfConstant(operand, affordableTable)
+                      : operand->constant() != nullptr))
       return nullptr;
-    operands.push_back(*operand->constant());
-    elements += operands.back().size();
-    largest = std::max(largest, operands.back().size());
+    elements += operand->type.elements();
+    largest = std::max(largest, operand->type.elements());
   }
-  if (operands.empty() || node.result()->type.elements() > std::min(elements, largest))
+  if (node.operands.empty() || node.result()->type.elements() > std::min(elements, largest))
     return nullptr;
-  return rewriter.constant(evaluate(node, operands)[0]);
+  return rewriter.constant(valueOf(node));
 }
 
 void fold(Graph& graph) {
