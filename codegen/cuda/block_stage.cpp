@@ -74,11 +74,4 @@ BlockStage seenFromBlock(const Program& program, const Stage& stage, const Place
   return block;
 }
 
-Affine addressOf(const Buffer& buffer, const Access& access) {
-  Affine address;
-  for (size_t d = 0; d < access.index.size(); ++d)
-    address += access.index[d] * buffer.dimensions[d].stride;
-  return address;
-}
-
 } // namespace graft::cuda

@@ -44,7 +44,4 @@ BlockStage seenFromBlock(const Program& program, const Stage& stage, const Place
 /// Whether an access moves with all of a guard's own axes, and so is protected by it.
 bool follows(const BlockStage& block, const Access& access, const Guard& guard);
 
-/// In elements from the start of the buffer.
-Affine addressOf(const Buffer& buffer, const Access& access);
-
 } // namespace graft::cuda

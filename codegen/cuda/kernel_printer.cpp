@@ -1,6 +1,7 @@
 #include "codegen/cuda/kernel_printer.h"
 
 #include "codegen/cuda/stage_printer.h"
+#include "codegen/stages/indices.h"
 
 #include <set>
 

@@ -1,5 +1,7 @@
 #include "codegen/cuda/stage_printer.h"
 
+#include "codegen/stages/indices.h"
+
 #include <bit>
 
 namespace graft::cuda {

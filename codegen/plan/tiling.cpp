@@ -1,5 +1,7 @@
 #include "codegen/plan/tiling.h"
 
+#include "codegen/stages/indices.h"
+
 #include <cmath>
 
 namespace graft {
@@ -55,13 +57,8 @@ std::vector<Tileable::Link> Tileable::linksOf(const Stage& earlier, const Access
     return links;
   for (size_t d = 0; d < first.index.size() && !buffer.packed; ++d) {
     const int64_t extent = buffer.dimensions[d].extent;
-    const auto keepsInside = [&](const Guard& guard) {
-      return guard.index == second.index[d] && guard.extent == extent;
-    };
     const auto from = walkOf(earlier, first.index[d]), to = walkOf(later, second.index[d]);
-    if (!from || !to ||
-        (!later.rangeOf(second.index[d]).within(extent) &&
-         std::ranges::none_of(later.guards, keepsInside)))
+    if (!from || !to || !staysWithin(later, second.index[d], extent))
       continue;
     // A writer stores all of the dimension or, like a strided gradient, a part of every period.
     const bool storesEvenly =

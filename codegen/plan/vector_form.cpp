@@ -2,6 +2,7 @@
 
 #include "codegen/plan/register_tile.h"
 #include "codegen/plan/words.h"
+#include "codegen/stages/indices.h"
 
 #include <cmath>
 
@@ -19,12 +20,7 @@ int64_t pointsRead(const Stage& stage, const Access& load) {
 
 /// Packing ignores guards, and behind a view an index need not look like the guard that bounds it.
 bool staysInside(const Buffer& buffer, const Stage& stage, const Access& load) {
-  if (stage.guards.empty())
-    return true;
-  Affine address;
-  for (size_t d = 0; d < load.index.size(); ++d)
-    address += load.index[d] * buffer.dimensions[d].stride;
-  return stage.rangeOf(address).within(buffer.elements);
+  return stage.guards.empty() || stage.rangeOf(addressOf(buffer, load)).within(buffer.elements);
 }
 
 /// A few partial sums to a result need one factor to be packed for them, and the other to be shared
@@ -61,51 +57,41 @@ bool hasWords(const Program& program, const Stage& stage, const Operation& facto
          (dimensionInWords(buffer) && strideAlong(buffer, load, *form.axis) == form.inWord);
 }
 
-std::vector<VectorForm> formsInWords(const Program& program, const Stage& stage, int64_t lanes) {
+/// The forms that run along a reduction, with each of `splits` in turn.
+std::vector<VectorForm> formsAlongReductions(const Program& program, const Stage& stage,
+                                             int64_t lanes, int64_t inWord, const Ints& splits) {
+  const auto isPossible = [&](const VectorForm& form) {
+    if (form.axis && stage.isGuarded(*form.axis))
+      return false;
+    return form.split == 1 || (!stage.isGuarded(*form.reductionAxis) &&
+                               (form.split == VectorForm::everyLane ||
+                                (4 * form.split <= lanes && canSplit(program, stage, form))));
+  };
   std::vector<VectorForm> forms;
-  const int64_t inWord = termsInWord(stage);
   for (size_t reduction : stage.axesThat(true)) {
-    if (!stage.isGuarded(reduction))
-      forms.push_back({std::nullopt, reduction, VectorForm::everyLane, inWord});
-    for (size_t axis : stage.axesThat(false)) {
-      if (stage.isGuarded(axis))
-        continue;
-      forms.push_back({axis, reduction, 1, inWord});
-      for (int64_t split : {int64_t{2}, int64_t{4}, VectorForm::everyLane})
-        if (const VectorForm form{axis, reduction, split, inWord};
-            !stage.isGuarded(reduction) && 4 * split <= lanes &&
-            (split == VectorForm::everyLane || canSplit(program, stage, form)))
-          forms.push_back(form);
-    }
+    forms.push_back({std::nullopt, reduction, VectorForm::everyLane, inWord});
+    for (size_t axis : stage.axesThat(false))
+      for (int64_t split : splits)
+        forms.push_back({axis, reduction, split, inWord});
   }
+  std::erase_if(forms, std::not_fn(isPossible));
+  return forms;
+}
+
+/// Of forms that cost the same, the first is chosen.
+std::vector<VectorForm> possibleForms(const Program& program, const Stage& stage, int64_t lanes) {
+  std::vector<VectorForm> forms;
+  if (const int64_t inWord = termsInWord(stage); inWord > 1)
+    forms = formsAlongReductions(program, stage, lanes, inWord, {1, 2, 4, VectorForm::everyLane});
   std::erase_if(forms, [&](const VectorForm& form) {
     return !hasWords(program, stage, stage.term[0], form) ||
            !hasWords(program, stage, stage.term[1], form);
   });
-  return forms;
-}
-
-std::vector<VectorForm> possibleForms(const Program& program, const Stage& stage, int64_t lanes) {
-  std::vector<VectorForm> forms;
-  if (termsInWord(stage) > 1)
-    forms = formsInWords(program, stage, lanes);
   for (size_t axis : stage.axesThat(false))
     if (axis != stage.orderedAxis)
       forms.push_back({axis});
-  for (size_t reduction : stage.axesThat(true)) {
-    if (stage.isGuarded(reduction))
-      continue;
-    forms.push_back({std::nullopt, reduction, VectorForm::everyLane});
-    for (size_t axis : stage.axesThat(false)) {
-      if (stage.isGuarded(axis))
-        continue;
-      forms.push_back({axis, reduction, VectorForm::everyLane});
-      for (int64_t split : {2, 4})
-        if (const VectorForm form{axis, reduction, split};
-            4 * split <= lanes && canSplit(program, stage, form))
-          forms.push_back(form);
-    }
-  }
+  std::ranges::copy(formsAlongReductions(program, stage, lanes, 1, {VectorForm::everyLane, 2, 4}),
+                    std::back_inserter(forms));
   forms.emplace_back(); // One point at a time, which is all that a stage without axes can do.
   return forms;
 }

@@ -1,6 +1,7 @@
 #include "codegen/plan/words.h"
 
 #include "codegen/plan/partition.h"
+#include "codegen/stages/indices.h"
 
 namespace graft {
 namespace {
@@ -10,11 +11,7 @@ constexpr int64_t wordBytes = 4;
 /// Each index stays inside its own dimension, so the buffer may be laid out in any way.
 bool staysInside(const Buffer& buffer, const Stage& stage, const Access& access) {
   return std::ranges::all_of(firstAxes(access.index.size()), [&](int64_t d) {
-    const int64_t extent = buffer.dimensions[d].extent;
-    return stage.rangeOf(access.index[d]).within(extent) ||
-           std::ranges::any_of(stage.guards, [&](const Guard& guard) {
-             return guard.index == access.index[d] && guard.extent == extent;
-           });
+    return staysWithin(stage, access.index[d], buffer.dimensions[d].extent);
   });
 }
 
