@@ -124,8 +124,11 @@ void writeBytes(const fs::path& path, std::string_view bytes) {
 }
 
 MappedFile::MappedFile(const fs::path& file) {
-  const size_t size = fs::file_size(file);
-  const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
+  std::error_code missing;
+  const size_t size = fs::file_size(file, missing);
+  const int descriptor = missing ? -1 : open(file.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0)
+    fail("cannot read {}: {}", file.string(), missing ? missing.message() : std::strerror(errno));
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   const int error = errno;
   close(descriptor);

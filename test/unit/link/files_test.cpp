@@ -81,5 +81,20 @@ TEST_F(Output, RefusesAFileAsItsFolder) {
   EXPECT_EQ(readBytes(folder / "file"), "mine");
 }
 
+class Mapping : public InFolder {};
+
+TEST_F(Mapping, NamesWhyAFileCannotBeOpened) {
+  EXPECT_THAT([&] { MappedFile{folder / "file"}; }, refusesWith("cannot read"));
+
+  writeBytes(folder / "file", "mine");
+  EXPECT_EQ(MappedFile(folder / "file").bytes, "mine");
+  rlimit before{};
+  getrlimit(RLIMIT_NOFILE, &before);
+  const rlimit none{0, before.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &none);
+  EXPECT_THAT([&] { MappedFile{folder / "file"}; }, refusesWith("Too many open files"));
+  setrlimit(RLIMIT_NOFILE, &before);
+}
+
 } // namespace
 } // namespace graft
