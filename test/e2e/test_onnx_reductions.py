@@ -71,6 +71,14 @@ def test_group_normalization_scales_whole_groups_before_opset_21(check):
     check(g, {y: (standard * [[2], [3]] + [[0], [1]]).astype(np.float32).reshape(1, 4, 3)})
 
 
+def test_group_normalization_of_an_empty_batch(check):
+    g = Graph()
+    y = g.GroupNormalization(
+        g.input(0, 4, 3), g.weights(4), g.weights(4), num_groups=2, epsilon=0.1
+    )
+    check(g, {y: np.zeros((0, 4, 3), np.float32)})
+
+
 def test_reductions_of_scalars_of_nothing_and_over_no_axes(check):
     g = Graph()
     x, none = g.input(2, 3), np.array([], np.int64)

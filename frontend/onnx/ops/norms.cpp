@@ -124,7 +124,10 @@ Results importGroupNormalization(Call& call) {
   const auto groups = call.required<int64_t>("num_groups");
   if (groups < 1 || x.size(1) % groups != 0)
     fail("{} channels do not make {} groups", x.size(1), groups);
-  return elementCount(x.shape()) > 0 ? normaliseGroups(call, x, groups) : call.input(0);
+  if (elementCount(x.shape()) > 0)
+    return normaliseGroups(call, x, groups);
+  call.ignore("epsilon");
+  return call.allInputs()[0];
 }
 
 Results importMeanVarianceNormalization(Call& call) {
