@@ -9,7 +9,6 @@ import argparse
 import json
 import multiprocessing
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -31,6 +30,7 @@ from measuring import (
     Row,
     graft,
     markdown,
+    peak_bytes,
     positive,
     processor_name,
     time_calls,
@@ -73,7 +73,7 @@ def random_batch(classes: int, options: argparse.Namespace) -> tuple[np.ndarray,
 
 def graft_step(folder: Path, options: argparse.Namespace) -> Step:
     library = TrainingLibrary(folder, options.threads)
-    image, targets = random_batch(library.manifest["entries"][0]["outputs"][1]["shape"][1], options)
+    image, targets = random_batch(library.model.outputs[1].shape[1], options)
 
     def step() -> None:
         library.gradients(image=image, targets=targets)
@@ -108,11 +108,6 @@ def pytorch_step(case: str, mode: Mode, options: argparse.Namespace) -> Step:
         optimiser.step()
 
     return step
-
-
-def peak_megabytes(process: int) -> int:
-    (kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
-    return int(kilobytes) // 1024
 
 
 def serve(make_step: Callable[[], Step], pipe: Connection) -> None:
@@ -162,7 +157,9 @@ def race(case: str, folder: Path, options: argparse.Namespace) -> Row:
         for _ in range(options.rounds):
             for contestant in contestants.values():
                 contestant.times += contestant.run(options.seconds / options.rounds)
-        peaks = {name: peak_megabytes(each.process.pid or 0) for name, each in contestants.items()}
+        peaks = {
+            name: peak_bytes(each.process.pid or 0) >> 20 for name, each in contestants.items()
+        }
     rates = {
         name: options.batch / statistics.median(each.times) for name, each in contestants.items()
     }

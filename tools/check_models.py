@@ -19,8 +19,7 @@ import torch
 
 import networks
 from engines import Library, compile_library, onnxruntime_engine
-from manifests import Arrays
-from measuring import Row, markdown
+from measuring import Arrays, Row, markdown
 from papers import baselines
 from papers.experiments import CORN_BASELINES, PRETRAINED, TOMATO_BASELINES
 

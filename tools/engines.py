@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from manifests import Arrays, zeros_for
-from measuring import graft
+from measuring import Arrays, graft
 
 # Both peers report their use to their makers unless stopped before they load.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -43,8 +43,20 @@ def weight_bytes(model: Path) -> int:
     return sum(onnx.numpy_helper.to_array(tensor).nbytes for tensor in tensors)
 
 
+def zeros_for(tensors: list[dict[str, Any]]) -> Arrays:
+    """An array for each of a manifest's tensors, whose types are spelt as in `f32`."""
+
+    def dtype(name: str) -> str:
+        return name if name == "bool" else f"{name[0]}{int(name[1:]) // 8}"
+
+    return {tensor["name"]: np.zeros(tensor["shape"], dtype(tensor["dtype"])) for tensor in tensors}
+
+
 class Library:
-    """What `graft compile --name model` wrote into `folder`."""
+    """What `graft compile --name model` wrote into `folder`.
+
+    It is loaded as a C program would load it, so no figure includes the Python package's work.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / "libmodel.so"

@@ -10,11 +10,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import NDArray
+
 GRAFT = Path(os.environ.get("GRAFT", Path(__file__).resolve().parents[1] / "build/bin/graft"))
 
 # The recipe whose step `training_steps` states in PyTorch.
 PLAIN_RECIPE = ("--recipe=cgkd", "--set=distillation.scale_taps=true")
 
+Arrays = dict[str, NDArray[Any]]
 Row = dict[str, Any]
 
 
@@ -38,6 +41,12 @@ def time_calls(call: Callable[[], object], seconds: float, fewest: int = 3) -> l
         call()
         times.append(time.perf_counter() - start)
     return times
+
+
+def peak_bytes(process: int) -> int:
+    """The most memory that a running process has held."""
+    (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+    return 1024 * int(kibibytes)
 
 
 def processor_name() -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from manifests import Arrays
+from measuring import Arrays
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read when ONNX Runtime loads.
 import onnxruntime

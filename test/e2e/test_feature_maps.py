@@ -105,8 +105,8 @@ def test_stages_of_a_vgg_teach_a_resnet_on_other_grids(graft, tmp_path):
     # A grid of 20 is pooled to 5, and one of 10 is resized to 3.
     taps = [Tap("features.1", "layer1", 4, 4), Tap("features.6", "layer2", 6, 8)]
     step, inputs = Step(student, teacher, taps, objective).double(), batch(shape, CLASSES)
-    with library_like(step, folder) as library:
-        outputs = library.gradients(**inputs)
-        losses, _, gradients = backward(step, inputs)
-        np.testing.assert_allclose(outputs["losses"], losses, rtol=1e-4)
-        assert whole_error(take_gradients(library), gradients) < 1e-4
+    library = library_like(step, folder)
+    outputs = library.gradients(**inputs)
+    losses, _, gradients = backward(step, inputs)
+    np.testing.assert_allclose(outputs["losses"], losses, rtol=1e-4)
+    assert whole_error(take_gradients(library), gradients) < 1e-4

@@ -65,15 +65,15 @@ def test_gradient_is_as_accurate_as_pytorchs(case):
     """Now and then rounding carries an activation across a kink, in either. Hence the median."""
     single, double = copy.deepcopy(case.step), copy.deepcopy(case.step).double()
     ours, theirs = [], []
-    with library_like(single, case.folder, threads=2) as library:
-        for seed in range(7):
-            inputs = batch(case.shape, case.classes, seed)
-            losses, logits, exact = backward(double, inputs)
-            outputs = library.gradients(**inputs)
-            np.testing.assert_allclose(outputs["losses"], losses, rtol=1e-4)
-            assert relative_error(outputs["logits"], logits) < 1e-3
-            ours.append(whole_error(take_gradients(library), exact))
-            theirs.append(whole_error(backward(single, inputs)[2], exact))
+    library = library_like(single, case.folder, threads=2)
+    for seed in range(7):
+        inputs = batch(case.shape, case.classes, seed)
+        losses, logits, exact = backward(double, inputs)
+        outputs = library.gradients(**inputs)
+        np.testing.assert_allclose(outputs["losses"], losses, rtol=1e-4)
+        assert relative_error(outputs["logits"], logits) < 1e-3
+        ours.append(whole_error(take_gradients(library), exact))
+        theirs.append(whole_error(backward(single, inputs)[2], exact))
     print(f"error {np.median(ours):.2e}, PyTorch's {np.median(theirs):.2e}")
     assert np.median(ours) <= 4 * np.median(theirs)
     assert max(ours) < 0.05
@@ -85,14 +85,14 @@ def test_ten_steps_of_sgd_follow_pytorch(case):
     optimiser = torch.optim.SGD(step.trained().values(), RATE, MOMENTUM, weight_decay=DECAY)
     inputs = batch(case.shape, case.classes)
     ours, theirs = [], []
-    with library_like(step, case.folder) as library:
-        for number in range(1, 11):
-            ours.append(library.gradients(**inputs)["losses"][0])
-            library.apply(RATE, number)
-            theirs.append(backward(step, inputs)[0][0])
-            optimiser.step()
-        reached = library.read()
-        logits = library.evaluate(inputs["image"])
+    library = library_like(step, case.folder)
+    for number in range(1, 11):
+        ours.append(library.gradients(**inputs)["losses"][0])
+        library.apply(RATE, number)
+        theirs.append(backward(step, inputs)[0][0])
+        optimiser.step()
+    reached = library.read()
+    logits = library.evaluate(inputs["image"])
     fall = theirs[0] - theirs[-1]
     assert fall > 1e-3
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=0.01 * fall)

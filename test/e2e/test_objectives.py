@@ -85,12 +85,12 @@ def test_losses_statistics_and_filler(build, tmp_path, objective, stride):
     file = export(teacher, tmp_path / "teacher.onnx", ONE, dynamo=False)
     folder = build(student, settings, "--teacher", file)
     step = Step(student, teacher, [Tap("stem", "stem", 6, 4)], objective).double()
-    with library_like(step, folder) as library:
-        for real in (4, 3, 1):
-            inputs = batch(SHAPE, CLASSES, seed=real)
-            inputs["targets"] = inputs["targets"] * 0.7 + 0.1
-            inputs["image"][real:] *= 100
-            assert_same_step(library, step, inputs, real)
+    library = library_like(step, folder)
+    for real in (4, 3, 1):
+        inputs = batch(SHAPE, CLASSES, seed=real)
+        inputs["targets"] = inputs["targets"] * 0.7 + 0.1
+        inputs["image"][real:] *= 100
+        assert_same_step(library, step, inputs, real)
 
 
 @pytest.mark.parametrize(("kind", "scale"), [("sgd", 0), ("adam", 0), ("adamw", 0), ("adam", 0.4)])
@@ -106,21 +106,21 @@ def test_optimiser_on_given_gradients(build, kind, scale):
     else:
         make = torch.optim.Adam if kind == "adam" else torch.optim.AdamW
         optimiser = make(groups, betas=(0.8, 0.999), eps=1e-4, weight_decay=0.1)
-    with library_like(step, folder) as library:
-        for number in range(1, 13):
-            rate = 0.3 / number
-            for index, (name, state) in enumerate(trained.items()):
-                size = state.detach().square().mean().sqrt().item()
-                factor = max(size / scale, 1) if scale and state.ndim > 1 else 1
-                optimiser.param_groups[index]["lr"] = rate * factor
-                gradient = random_array(*state.shape, seed=number) * 10.0 ** -(2 * index)
-                state.grad = torch.from_numpy(gradient).double()
-                library.write({name: 4 * gradient, "": np.array([4])}, "gradient:")
-            library.apply(rate, number)
-            optimiser.step()
-            states = library.read()
-            assert_close({name: states[name] for name in trained}, arrays(trained), 2e-6)
-        assert not any(array.any() for array in library.read("gradient:").values())
+    library = library_like(step, folder)
+    for number in range(1, 13):
+        rate = 0.3 / number
+        for index, (name, state) in enumerate(trained.items()):
+            size = state.detach().square().mean().sqrt().item()
+            factor = max(size / scale, 1) if scale and state.ndim > 1 else 1
+            optimiser.param_groups[index]["lr"] = rate * factor
+            gradient = random_array(*state.shape, seed=number) * 10.0 ** -(2 * index)
+            state.grad = torch.from_numpy(gradient).double()
+            library.write({name: 4 * gradient, "": np.array([4])}, "gradient:")
+        library.apply(rate, number)
+        optimiser.step()
+        states = library.read()
+        assert_close({name: states[name] for name in trained}, arrays(trained), 2e-6)
+    assert not any(array.any() for array in library.read("gradient:").values())
 
 
 @pytest.fixture(scope="module")
@@ -152,33 +152,33 @@ def test_average_follows_weights_that_decay_selectively(with_extras):
         avg_fn=lambda old, new, count: new + (old - new) * min(0.3, count / (count + 10)),
         use_buffers=True,
     ).eval()
-    with library_like(step, with_extras) as library:
-        for number in range(1, 9):
-            inputs = batch(SHAPE, CLASSES, seed=number)
-            library.gradients(**inputs)
-            library.apply(0.5, number)
-            backward(step, inputs)
-            optimiser.step()
-            average.update_parameters(step.student)
-            expected = arrays(Step(copy.deepcopy(average.module)).states())
-            assert_close(library.read("average:"), expected)
-        logits = average(torch.from_numpy(inputs["image"]).double()).detach().numpy()
-        assert relative_error(library.evaluate(inputs["image"]), logits) < 1e-4
+    library = library_like(step, with_extras)
+    for number in range(1, 9):
+        inputs = batch(SHAPE, CLASSES, seed=number)
+        library.gradients(**inputs)
+        library.apply(0.5, number)
+        backward(step, inputs)
+        optimiser.step()
+        average.update_parameters(step.student)
+        expected = arrays(Step(copy.deepcopy(average.module)).states())
+        assert_close(library.read("average:"), expected)
+    logits = average(torch.from_numpy(inputs["image"]).double()).detach().numpy()
+    assert relative_error(library.evaluate(inputs["image"]), logits) < 1e-4
 
 
 def test_statistics_become_the_mean_over_batches(with_extras):
     step = Step(tiny()).double()
     step.student.stem[0].weight.data *= 2
     images = [batch(SHAPE, CLASSES, seed)["image"] for seed in range(3)]
-    with TrainingLibrary(with_extras) as library:
-        library.write(arrays(step.states()), "average:")
-        trained = library.read("stem.")
-        for index, image in enumerate(images):
-            library.statistics(image, [1, 1, 1, 0], 1 / (index + 1))
-        real = [torch.from_numpy(image[:3]).double() for image in images]
-        torch.optim.swa_utils.update_bn(real, step.student)
-        assert_close(library.read("average:"), arrays(step.states()), 1e-5)
-        assert_close(library.read("stem."), trained, 0)
+    library = TrainingLibrary(with_extras)
+    library.write(arrays(step.states()), "average:")
+    trained = library.read("stem.")
+    for index, image in enumerate(images):
+        library.statistics(image, [1, 1, 1, 0], 1 / (index + 1))
+    real = [torch.from_numpy(image[:3]).double() for image in images]
+    torch.optim.swa_utils.update_bn(real, step.student)
+    assert_close(library.read("average:"), arrays(step.states()), 1e-5)
+    assert_close(library.read("stem."), trained, 0)
 
 
 def test_saliency_is_the_gradient_of_the_true_logit(with_extras):
@@ -186,20 +186,20 @@ def test_saliency_is_the_gradient_of_the_true_logit(with_extras):
     backward(step, inputs)  # Moves the running statistics.
     image = torch.from_numpy(inputs["image"]).double().requires_grad_()
     step.student.eval()(image)[torch.from_numpy(inputs["targets"]) == 1].sum().backward()
-    with library_like(step, with_extras) as library:
-        before = library.read()
-        saliency = library.saliency(**inputs)
-        assert_close(library.read(), before, 0)
+    library = library_like(step, with_extras)
+    before = library.read()
+    saliency = library.saliency(**inputs)
+    assert_close(library.read(), before, 0)
     assert relative_error(saliency, image.grad.abs().amax(1).numpy()) < 1e-5
 
 
 def test_two_batches_accumulate(build):
     step = Step(tiny()).double()
     halves = [batch(SHAPE, CLASSES, seed) for seed in (0, 1)]
-    with library_like(step, build(tiny(), {})) as library:
-        library.gradients(**halves[0])
-        library.gradients(**halves[1], mask=[0, 1, 1, 0])
-        actual = take_gradients(library)
+    library = library_like(step, build(tiny(), {}))
+    library.gradients(**halves[0])
+    library.gradients(**halves[1], mask=[0, 1, 1, 0])
+    actual = take_gradients(library)
     first = backward(step, halves[0])[2]
     second = backward(step, {name: array[1:3] for name, array in halves[1].items()})[2]
     assert_close(actual, {name: (4 * first[name] + 2 * second[name]) / 6 for name in first})
@@ -215,8 +215,8 @@ def test_two_batches_accumulate(build):
 )
 def test_exports_that_keep_norms_train_under_their_own_names(build, exporter):
     """The first merges equal tensors, such as a fresh norm's weight and its running variance."""
-    with TrainingLibrary(build(tiny(), {}, exporter=exporter)) as library:
-        assert_same_step(library, Step(tiny()).double(), batch(SHAPE, CLASSES), 4)
+    library = TrainingLibrary(build(tiny(), {}, exporter=exporter))
+    assert_same_step(library, Step(tiny()).double(), batch(SHAPE, CLASSES), 4)
 
 
 def test_folded_export_trains_as_it_is(build):
@@ -225,30 +225,28 @@ def test_folded_export_trains_as_it_is(build):
     folded = copy.deepcopy(network)
     folded.stem[0] = nn.utils.fuse_conv_bn_eval(network.stem[0], network.stem[1])
     folded.stem[1] = nn.Identity()
-    with TrainingLibrary(build(network, {}, exporter={"dynamo": False})) as library:
-        assert_same_step(library, Step(folded.requires_grad_()).double(), batch(SHAPE, CLASSES), 4)
+    library = TrainingLibrary(build(network, {}, exporter={"dynamo": False}))
+    assert_same_step(library, Step(folded.requires_grad_()).double(), batch(SHAPE, CLASSES), 4)
 
 
 def test_frozen_layer_keeps_its_weights_and_statistics(build):
     step = Step(tiny()).double()
     step.student.stem.eval().requires_grad_(False)
     inputs = batch(SHAPE, CLASSES)
-    with TrainingLibrary(build(tiny(), {"model.freeze": '["stem"]'})) as library:
-        library.gradients(**inputs)
-        assert whole_error(take_gradients(library), backward(step, inputs)[2]) < 1e-5
-        assert not [name for name in library.read() if "stem" in name]
+    library = TrainingLibrary(build(tiny(), {"model.freeze": '["stem"]'}))
+    library.gradients(**inputs)
+    assert whole_error(take_gradients(library), backward(step, inputs)[2]) < 1e-5
+    assert not [name for name in library.read() if "stem" in name]
 
 
 def test_compiled_dropout_keeps_the_mean_and_follows_the_seed(build):
     width = 3 * 8 * 8
     network = nn.Sequential(nn.Flatten(), nn.Dropout(0.25), nn.Linear(width, width))
     inputs = {"image": np.ones(SHAPE), "targets": np.zeros((SHAPE[0], width))}
-    with TrainingLibrary(build(network, {"model.dropout": "true"})) as library:
-        library.write({"2.weight": np.eye(width), "2.bias": np.zeros(width)})
-        first, again, other = (
-            library.gradients(**inputs, seed=seed)["logits"] for seed in (1, 1, 2)
-        )
-        assert (library.evaluate(inputs["image"]) == 1).all()
+    library = TrainingLibrary(build(network, {"model.dropout": "true"}))
+    library.write({"2.weight": np.eye(width), "2.bias": np.zeros(width)})
+    first, again, other = (library.gradients(**inputs, seed=seed)["logits"] for seed in (1, 1, 2))
+    assert (library.evaluate(inputs["image"]) == 1).all()
     assert np.unique(first) == pytest.approx([0, 4 / 3])
     assert (first == again).all()
     assert np.mean(first == 0) == pytest.approx(0.25, abs=0.06)

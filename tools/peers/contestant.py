@@ -5,7 +5,6 @@ It prints a line of JSON once loaded, and then one with times for each number of
 
 import json
 import os
-import re
 import sys
 import time
 from collections.abc import Callable
@@ -18,7 +17,7 @@ from typing import Any
 import numpy as np
 
 import engines
-from measuring import time_calls
+from measuring import peak_bytes, time_calls
 
 Call = Callable[[], Any]
 
@@ -116,11 +115,6 @@ KINDS = {
 }
 
 
-def peak_memory() -> int:
-    (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return 1024 * int(kibibytes)
-
-
 def main() -> None:
     engine, folder, threads, instructions = sys.argv[1:]
     replies = os.fdopen(os.dup(1), "w", buffering=1)
@@ -133,10 +127,10 @@ def main() -> None:
     import_module(KINDS[engine].package)
 
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
-    memory, start = peak_memory(), time.perf_counter()
+    memory, start = peak_bytes(os.getpid()), time.perf_counter()
     call = KINDS[engine].load(job)
     logits = call()
-    first, memory = time.perf_counter() - start, peak_memory() - memory
+    first, memory = time.perf_counter() - start, peak_bytes(os.getpid()) - memory
     error = (
         np.abs(np.asarray(logits).reshape(expected.shape) - expected).max() / np.abs(expected).max()
     )
