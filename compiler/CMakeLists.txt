@@ -2,6 +2,7 @@ graft_library(
   graft_compiler
   array.cpp
   batch_sizes.cpp
+  constants.cpp
   graph.cpp
   interpreter.cpp
   ops/boundary.cpp

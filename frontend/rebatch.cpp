@@ -1,5 +1,6 @@
 #include "frontend/rebatch.h"
 
+#include "compiler/node_facts.h"
 #include "frontend/layer_names.h"
 #include "runtime/error.h"
 
@@ -7,10 +8,6 @@
 
 namespace graft {
 namespace {
-
-bool actsOnElements(const Node& node) {
-  return node.isElementwise() || node.is<op::Dropout, op::StopGradient, op::CheckIndex>();
-}
 
 /// The op for operands that have one more axis in front, of size `batch`.
 std::optional<Op> behindNewAxis(Op op, int64_t batch) {
@@ -113,13 +110,7 @@ private:
       return transpose->order[0] == 0;
     if (const auto* reduce = node.as<op::Reduce>())
       return std::ranges::count(reduce->axes, 0) == 0;
-    const auto isAlongOtherAxis = [](const auto& kind) {
-      if constexpr (requires { kind.axis; })
-        return kind.axis != 0;
-      return false;
-    };
-    return (actsOnElements(node) || node.is<op::Broadcast>() ||
-            std::visit(isAlongOtherAxis, node.op)) &&
+    return (actsOnElements(node) || node.is<op::Broadcast>() || axisOf(node).value_or(0) != 0) &&
            allLineUp();
   }
 

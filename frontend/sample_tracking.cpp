@@ -1,7 +1,9 @@
 #include "frontend/sample_tracking.h"
 
+#include "compiler/constants.h"
+#include "compiler/node_facts.h"
 #include "frontend/layer_names.h"
-#include "frontend/onnx/call.h"
+#include "runtime/error.h"
 
 #include <algorithm>
 
@@ -96,8 +98,7 @@ private:
       return fitsFromRight(value, samples, rank);
     };
     const auto allFit = [&] { return std::ranges::all_of(operands, operandFits); };
-    if (node.isElementwise() ||
-        node.is<op::Broadcast, op::Dropout, op::StopGradient, op::CheckIndex>())
+    if (actsOnElements(node) || node.is<op::Broadcast>())
       return allFit();
     if (node.is<op::Conv, op::ConvInputGradient, op::WindowReduce, op::BatchNorm>())
       return samples.axis == 0 && std::ranges::all_of(std::span(operands).subspan(1), isShared);
@@ -114,17 +115,12 @@ private:
     if (const auto* slice = node.as<op::Slice>())
       return slice->axis != samples.axis ||
              (slice->step == 1 && node.result()->shape() == operands[0]->shape());
-    const auto isAlongOtherAxis = [&](const auto& kind) {
-      if constexpr (requires { kind.axis; })
-        return kind.axis != samples.axis;
-      return false;
-    };
-    return std::visit(isAlongOtherAxis, node.op) && allFit();
+    return axisOf(node).value_or(samples.axis) != samples.axis && allFit();
   }
 
   int64_t batch_;
   std::unordered_map<const Value*, Samples> samples_;
-  onnx::Constants constants_;
+  Constants constants_;
 };
 
 using Numbers = std::map<std::vector<std::byte>, const Node*>;
@@ -132,7 +128,7 @@ using Numbers = std::map<std::vector<std::byte>, const Node*>;
 /// The single numbers that meet a value which depends on an input, each with a node where it does.
 Numbers numbersOf(const Graph& graph) {
   const std::set<const Value*> activations = activationsOf(graph);
-  onnx::Constants constants;
+  Constants constants;
   Numbers numbers;
   for (const Node& node : graph.nodes()) {
     if (!node.results.empty() && !activations.contains(node.result()))

@@ -1,6 +1,7 @@
 #include "frontend/several_batches.h"
 
 #include "compiler/batch_sizes.h"
+#include "compiler/trial.h"
 #include "frontend/sample_tracking.h"
 #include "runtime/error.h"
 
@@ -31,7 +32,7 @@ private:
 };
 
 void checkSamplesStandAlone(const Module& module, const BatchSizes& batches) {
-  const Graph& one = std::next(module.entries.begin(), std::ptrdiff_t(batches.entryOfOne()))->graph;
+  const Graph& one = entryAt(module, batches.entryOfOne()).graph;
   auto size = batches.sizes.begin();
   for (const Entry& entry : module.entries) {
     if (*size > 1) {

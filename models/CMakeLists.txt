@@ -3,6 +3,7 @@ graft_library(
   blocks.cpp
   builtin.cpp
   builtin_options.cpp
+  classifier.cpp
   dcfen.cpp
   dfcanet.cpp
   explanation.cpp
@@ -10,7 +11,6 @@ graft_library(
   initialise.cpp
   mobilenet_v3.cpp
   training/adapt.cpp
-  training/classifier.cpp
   training/distillation.cpp
   training/head.cpp
   training/losses.cpp

@@ -2,8 +2,8 @@
 
 #include "frontend/layer_names.h"
 #include "frontend/submodel.h"
+#include "models/classifier.h"
 #include "models/feature_maps.h"
-#include "models/training/classifier.h"
 #include "runtime/error.h"
 
 #include <algorithm>

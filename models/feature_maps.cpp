@@ -1,5 +1,6 @@
 #include "models/feature_maps.h"
 
+#include "compiler/node_facts.h"
 #include "frontend/layer_names.h"
 #include "runtime/error.h"
 
@@ -44,7 +45,7 @@ std::vector<Block> blocksOf(const Graph& graph) {
     const Value* value = node.result();
     const bool isOnlyPath = pendingUses == 0;
     pendingUses += value->users.size();
-    if (node.is<op::Conv, op::ConvInputGradient, op::MatMul>())
+    if (isProduct(node))
       block.product = &node;
     block.attends |= node.is<op::Softmax>();
     block.merges |= branches > 1 && (node.is(ScalarOp::Add) || node.is<op::Concat>());

@@ -1,5 +1,6 @@
 #include "models/initialise.h"
 
+#include "compiler/node_facts.h"
 #include "frontend/builder.h"
 
 #include <cmath>
@@ -30,15 +31,7 @@ Array draw(const Type& type, Distribution distribution, uint64_t seed) {
   return Array::fromReals(type.dtype, type.shape, values);
 }
 
-bool isProduct(const Node& node) { return node.is<op::Conv, op::ConvInputGradient, op::MatMul>(); }
-
-/// 1 / √fan-in.
-double boundOf(const Node& product) {
-  const Shape& weights = product.operands[1]->shape();
-  const int64_t fanIn =
-      product.is<op::MatMul>() ? product.operands[0]->shape().back() : rowMajorStrides(weights)[0];
-  return 1 / std::sqrt(fanIn);
-}
+double boundOf(const Node& product) { return 1 / std::sqrt(fanInOf(product)); }
 
 Distribution weightsOf(const Node& product, Initialisation scheme) {
   if (scheme == Initialisation::PyTorch)

@@ -1,5 +1,7 @@
 #include "codegen/calibration/sensitivity.h"
 
+#include "compiler/node_facts.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -21,12 +23,10 @@ struct Cost {
 
 Cost costOf(const Node& layer) {
   const Type& weights = layer.operands[1]->type;
-  const int64_t terms =
-      layer.is<op::Conv>() ? weights.elements() / weights.shape[0] : weights.shape.end()[-2];
   // Moving a real in and out takes as long as this many multiply-adds.
   constexpr int64_t move = 32;
   return {static_cast<double>(
-              layer.result()->type.elements() * terms +
+              layer.result()->type.elements() * fanInOf(layer) +
               move * std::max(layer.result()->type.elements(), layer.operands[0]->type.elements())),
           layer.operands[1]->constant() != nullptr ? static_cast<double>(weights.elements()) : 0};
 }

@@ -1,12 +1,12 @@
 #pragma once
 
+#include "compiler/constants.h"
 #include "frontend/layers.h"
 #include "frontend/onnx/model.h"
 #include "runtime/error.h"
 
 #include <functional>
 #include <set>
-#include <unordered_set>
 
 namespace graft::onnx {
 
@@ -20,18 +20,6 @@ struct Results {
 
   Tensors tensors;
   bool isSequence = false;
-};
-
-/// Evaluates what depends on no input of the model, such as shape arithmetic, when asked.
-class Constants {
-public:
-  /// Null if the value depends on an input. Refuses to hold more than `maxComputedElements` in all.
-  const Array* evaluate(const Value* value);
-
-private:
-  std::unordered_map<const Value*, Array> known_;
-  std::unordered_set<const Value*> unknown_;
-  int64_t computedElements_ = 0;
 };
 
 /// Adds a subgraph's nodes for these inputs, and gives its outputs.

@@ -2,7 +2,7 @@
 
 #include "frontend/dims.h"
 #include "frontend/notes.h"
-#include "models/training/classifier.h"
+#include "models/classifier.h"
 
 #include <filesystem>
 

@@ -1,5 +1,6 @@
 #include "models/training/optimisers.h"
 
+#include "compiler/node_facts.h"
 #include "runtime/error.h"
 
 #include <algorithm>
@@ -22,8 +23,7 @@ Tensor biasCorrection(double beta, const Tensor& step) {
 
 bool entersProduct(const Value* value) {
   return std::ranges::any_of(value->users, [](const Node* user) {
-    return user->isView() ? entersProduct(user->result())
-                          : user->is<op::Conv, op::ConvInputGradient, op::MatMul>();
+    return user->isView() ? entersProduct(user->result()) : isProduct(*user);
   });
 }
 

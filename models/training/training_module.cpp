@@ -1,7 +1,7 @@
 #include "models/training/training_module.h"
 
 #include "frontend/layer_names.h"
-#include "models/training/classifier.h"
+#include "models/classifier.h"
 #include "models/training/distillation.h"
 #include "models/training/losses.h"
 #include "models/training/optimisers.h"

@@ -1,3 +1,4 @@
+#include "compiler/node_facts.h"
 #include "passes/quantised/steps.h"
 
 #include <algorithm>
@@ -48,12 +49,8 @@ Bounds boundsOf(const Node& node, const std::vector<Bounds>& operands) {
     return {std::max(a.low, b.low), std::max(a.high, b.high)};
   if (node.is(Min))
     return {std::min(a.low, b.low), std::min(a.high, b.high)};
-  if (node.is<op::Conv, op::MatMul>()) {
-    const Shape& weights = node.operands[1]->shape();
-    const int64_t terms =
-        node.is<op::Conv>() ? elementCount(weights) / weights[0] : weights.end()[-2];
-    return productOf(productOf(a, b), {0, static_cast<double>(terms)});
-  }
+  if (node.is<op::Conv, op::MatMul>())
+    return productOf(productOf(a, b), {0, static_cast<double>(fanInOf(node))});
   if (node.is<op::Reduce>() && node.combiner() == op::Combiner::Sum)
     return productOf(a, {0, static_cast<double>(node.operands[0]->type.elements()) /
                                 static_cast<double>(result.type.elements())});

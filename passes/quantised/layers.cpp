@@ -1,3 +1,5 @@
+#include "compiler/node_facts.h"
+#include "passes/constants.h"
 #include "passes/passes.h"
 #include "passes/quantised/steps.h"
 
@@ -73,16 +75,19 @@ struct Layer {
   explicit Layer(const Node& node)
       : conv(node.as<op::Conv>()), shape(node.operands[1]->shape()),
         axis(conv != nullptr ? 0 : std::ssize(shape) - 1), channels(shape[axis]),
-        terms(elementCount(shape) / channels) {}
+        terms(fanInOf(node)) {}
 
   /// From a value for each channel, one that broadcasts over the result.
   Term overResult(Term list) const {
     return list.along(conv != nullptr ? 1 : axis, std::ssize(shape));
   }
+  /// Unlike a matmul with a matrix for each of its leading indices.
+  bool sharesWeights() const { return elementCount(shape) == channels * terms; }
+
   bool variesOnlyByChannel(const Value* scale) const {
-    const int64_t own = axis - (std::ssize(shape) - scale->type.rank());
-    return scale->type.elements() == (own < 0 ? 1 : scale->shape()[own]);
+    return variesOnlyAlong(scale, axis, std::ssize(shape));
   }
+
   Op wide(int64_t fill) const {
     if (conv == nullptr)
       return op::MatMul{.wide = true};
@@ -118,7 +123,8 @@ Term integerSums(Term x, int64_t zero, const Weights& weights, const Layer& laye
 }
 
 bool isLayer(const Node& node) {
-  return node.is<op::Conv, op::MatMul>() && !node.isWide() && !isByte(node.result()->type.dtype);
+  return node.is<op::Conv, op::MatMul>() && !node.isWide() && !isByte(node.result()->type.dtype) &&
+         node.result()->type.elements() > 0;
 }
 
 struct Levels {
@@ -148,7 +154,7 @@ Value* widenProduct(const Node& node, Rewriter& rewriter) {
   if (!node.is<op::MatMul>() || !isLayer(node))
     return nullptr;
   const Factor first = factorOf(node.operands[0]), second = factorOf(node.operands[1]);
-  const int64_t terms = node.operands[0]->shape().back();
+  const int64_t terms = fanInOf(node);
   if (!isPerTensor(first) || !isPerTensor(second) || terms > mostTerms ||
       (first.scale == nullptr) != (second.scale == nullptr))
     return nullptr;
@@ -175,8 +181,7 @@ Value* widenLayer(const Node& node, Rewriter& rewriter) {
     return nullptr;
   const Factor x = factorOf(node.operands[0]), w = factorOf(node.operands[1]);
   const Layer layer(node);
-  if (!isPerTensor(x) || layer.terms > mostTerms ||
-      (layer.conv == nullptr && layer.terms != layer.shape.end()[-2]) ||
+  if (!isPerTensor(x) || layer.terms > mostTerms || !layer.sharesWeights() ||
       (x.scale != nullptr && (w.scale == nullptr || !layer.variesOnlyByChannel(w.scale))))
     return nullptr;
   const std::optional<Weights> weights = weightsOf(w, layer.channels, layer.conv != nullptr);

@@ -41,7 +41,8 @@ Value* stayReal(const Node& node, Rewriter& rewriter) {
 
 /// sum(dequantise(q)) -> (sum(q) - count * zero) * scale, in integers
 Value* poolLevels(const Node& node, Rewriter& rewriter) {
-  if (!node.is<op::Reduce>() || node.combiner() != op::Combiner::Sum)
+  if (!node.is<op::Reduce>() || node.combiner() != op::Combiner::Sum ||
+      node.result()->type.elements() == 0)
     return nullptr;
   const Node& dequantise = *node.operands[0]->producer;
   const int64_t count = node.operands[0]->type.elements() / node.result()->type.elements();

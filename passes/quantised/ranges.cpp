@@ -1,5 +1,7 @@
 #include "passes/quantised/ranges.h"
 
+#include "compiler/node_facts.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -77,7 +79,7 @@ RoundedWeights roundWeights(const Node& layer, const std::vector<double>& shares
   const Shape& shape = layer.operands[1]->shape();
   const std::vector<double> inside = sharesInside(layer);
   const int64_t outputs = conv != nullptr ? shape[0] : shape.back(), taps = std::ssize(inside),
-                terms = elementCount(shape) / outputs;
+                terms = fanInOf(layer);
   std::vector<double> weights = layer.operands[1]->constant()->reals(), scales, bias;
   for (int64_t output = 0; output < outputs; ++output) {
     const int64_t firstInput = conv != nullptr ? output / (outputs / conv->groups) * shape[1] : 0;

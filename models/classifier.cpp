@@ -1,4 +1,4 @@
-#include "models/training/classifier.h"
+#include "models/classifier.h"
 
 #include "runtime/error.h"
 
