@@ -21,9 +21,9 @@ install(FILES ${trained} DESTINATION ${root}/share/graft)
 # Those of docs/dsl.md, and what they include. None includes another library's header.
 file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
      compiler/*.h frontend/*.h models/*.h models/training/*.h)
-list(APPEND headers codegen/compile.h codegen/link/image.h codegen/target.h frontend/onnx/export.h
-     frontend/onnx/import.h passes/pipeline.h runtime/classifier.h runtime/embedded/features.h
-     runtime/training/objective.h tools/graft/command_line.h)
+list(APPEND headers codegen/architecture.h codegen/compile.h codegen/link/image.h codegen/target.h
+     frontend/onnx/export.h frontend/onnx/import.h passes/pipeline.h runtime/classifier.h
+     runtime/embedded/features.h runtime/training/objective.h tools/graft/command_line.h)
 foreach(header IN LISTS headers)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION ${root}/include/graft/${folder})
