@@ -50,6 +50,7 @@ graft_library(
   plan/print.cpp
   plan/register_tile.cpp
   plan/remembered_nests.cpp
+  plan/sharing.cpp
   plan/streams.cpp
   plan/tiling.cpp
   plan/vector_form.cpp

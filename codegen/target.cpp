@@ -77,6 +77,7 @@ Target host(const std::set<DType>& factors) {
     target.level1CacheBytes = bytes;
   if (const long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0)
     target.level2CacheBytes = bytes;
+  target.processors = std::clamp<int64_t>(sysconf(_SC_NPROCESSORS_CONF), 2, target.processors);
   return target;
 }
 

@@ -63,6 +63,8 @@ struct Target {
   int64_t level2CacheBytes;
   /// For CUDA, which has no variants.
   Gpu gpu;
+  /// The most threads that tiles are chosen for. More can still run them.
+  int64_t processors = 8;
 };
 
 /// `host`, `cuda`, or a generic target such as `aarch64-linux`, optionally narrowed to one

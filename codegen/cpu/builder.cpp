@@ -202,13 +202,13 @@ void Builder::storePart(size_t buffer, const Affine& address, const Lanes& value
       ->setMetadata(llvm::LLVMContext::MD_tbaa, memory.aliasTag);
 }
 
-void Builder::prefetch(size_t buffer, const Lanes& address) {
+void Builder::prefetch(size_t buffer, const Lanes& address, bool toWrite) {
   const Memory& memory = buffers_[buffer];
-  const int forReading = 0, locality = 3, data = 1;
+  const int locality = 3, data = 1;
   code_.CreateIntrinsic(
       llvm::Intrinsic::prefetch, {code_.getPtrTy()},
       {code_.CreateGEP(typeOf(*this, memory.element, 1), memory.start, address.value),
-       code_.getInt32(forReading), code_.getInt32(locality), code_.getInt32(data)});
+       code_.getInt32(toWrite ? 1 : 0), code_.getInt32(locality), code_.getInt32(data)});
 }
 
 } // namespace graft::cpu

@@ -64,7 +64,7 @@ public:
   Lanes loadPart(size_t buffer, const Affine& address, int lanes, int first, int end);
   void storePart(size_t buffer, const Affine& address, const Lanes& value, int end);
   /// Into every level of the cache. The address may lie outside the buffer.
-  void prefetch(size_t buffer, const Lanes& address);
+  void prefetch(size_t buffer, const Lanes& address, bool toWrite);
 
 private:
   struct Scope {

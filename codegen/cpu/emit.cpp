@@ -31,6 +31,7 @@ private:
     Affine strip;
     Lanes startsStrip;
     Lanes isWarm; ///< The tile before it was this thread's, and left its rows in scratch.
+    Lanes isLast; ///< Of this thread's.
   };
 
   llvm::Value* parameter(Parameter which) {
@@ -75,6 +76,8 @@ private:
       tile.startsStrip = builder_.index(number) == builder_.index(first);
       tile.isWarm = (builder_.index(0) < tile.numbers[stripLevel]) &
                     !(tile.startsStrip & (builder_.index(current) == task(FirstTask)));
+      tile.isLast = (builder_.index(current + 1) == task(EndTask)) &
+                    (builder_.index(number + 1) == builder_.index(first + nest_.stripTiles));
       emitInnerTiles(tile, stripLevel + 1);
     };
     if (nest_.stripTiles == 1)
@@ -88,7 +91,10 @@ private:
   void emitInnerTiles(Tile tile, size_t level) {
     if (level == nest_.tiling.size())
       return emitStages(tile);
+    const Lanes inLast = tile.isLast;
     builder_.loop(nest_.tiling[level].tiles, [&](const Affine& number) {
+      tile.isLast =
+          inLast & (builder_.index(number + 1) == builder_.index(nest_.tiling[level].tiles));
       tile.numbers[level] = builder_.index(number);
       tile.isWarm = builder_.index(0) < tile.numbers[level];
       emitInnerTiles(tile, level + 1);
@@ -96,7 +102,7 @@ private:
   }
 
   void emitStages(const Tile& tile) {
-    const auto fetches = shareStreams(builder_, nest_, tile.numbers, variant_);
+    const auto fetches = shareStreams(builder_, nest_, tile.numbers, tile.isLast, variant_);
     for (size_t number = 0; number < nest_.program.stages.size(); ++number) {
       const Stage& stage = nest_.program.stages[number];
       Region region{Index(stage.axes.size()), boxOf(stage, number, nest_.tiling)};

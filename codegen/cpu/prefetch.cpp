@@ -17,7 +17,7 @@ constexpr int64_t longestBurst = 16;
 
 std::vector<std::vector<Fetch>> shareStreams(Builder& builder, const Nest& nest,
                                              const std::vector<Lanes>& tileNumbers,
-                                             const Variant& variant) {
+                                             const Lanes& isLast, const Variant& variant) {
   const std::vector<Stage>& stages = nest.program.stages;
   std::vector<std::vector<Fetch>> shares(stages.size());
   if (nest.streams.empty())
@@ -34,7 +34,8 @@ std::vector<std::vector<Fetch>> shareStreams(Builder& builder, const Nest& nest,
 
   size_t number = 0;
   for (const Stream& stream : nest.streams) {
-    Lanes start = builder.index(stream.first);
+    Lanes start = select(isLast, builder.index(stream.first - stream.strides.back()),
+                         builder.index(stream.first));
     for (size_t level = 0; level < tileNumbers.size(); ++level)
       start = start + tileNumbers[level] * builder.index(stream.strides[level]);
     for (int64_t taken = 0; taken < stream.length;) {
@@ -110,9 +111,12 @@ void Prefetcher::advance(bool pass) {
     if (cursor.eachPass != pass)
       continue;
     const int64_t line = lineBytes / byteWidth(nest_.program.buffers[cursor.buffer].dtype);
+    const bool toWrite = std::ranges::any_of(nest_.program.stages, [&](const Stage& stage) {
+      return stage.target.buffer == cursor.buffer;
+    });
     const Lanes next = builder_.get(cursor.next);
     for (int64_t done = 0; done < cursor.step; done += line)
-      builder_.prefetch(cursor.buffer, next + builder_.index(done));
+      builder_.prefetch(cursor.buffer, next + builder_.index(done), toWrite);
     builder_.set(cursor.next, next + builder_.index(cursor.step));
   }
 }

@@ -4,10 +4,11 @@
 
 namespace graft::cpu {
 
-/// Shares the next tile's runs among a nest's stages, by the time that each takes.
+/// Shares the next tile's runs among a nest's stages, by the time that each takes. A thread's
+/// last tile fetches its own again, since the next may be another thread's to write.
 std::vector<std::vector<Fetch>> shareStreams(Builder& builder, const Nest& nest,
                                              const std::vector<Lanes>& tileNumbers,
-                                             const Variant& variant);
+                                             const Lanes& isLast, const Variant& variant);
 
 /// Fetches memory that is needed soon, a little in every pass of a stage's loops: the region's
 /// share of the streams, and the next panel of weights.

@@ -38,7 +38,8 @@ const char* levelOf(Features features) {
 
 std::string extensionsOf(Features features) {
   constexpr auto names = std::to_array<std::pair<Features, const char*>>(
-      {{GraftAvxVnni, "+avxvnni,"},
+      {{GraftAvx2, "+prfchw,"},
+       {GraftAvxVnni, "+avxvnni,"},
        {GraftAvx512Vnni, "+avx512vnni,"},
        {GraftAvx512Vbmi, "+avx512vbmi,+avx512vbmi2,"},
        {GraftAvx512Bf16, "+avx512bf16,"},

@@ -1,6 +1,7 @@
 #include "codegen/plan/nest_search.h"
 
 #include "codegen/plan/plan.h"
+#include "codegen/plan/sharing.h"
 #include "codegen/plan/words.h"
 
 #include <cmath>
@@ -18,8 +19,10 @@ constexpr double sharedCycles = 1.0 / 32;
 /// For the prefetchers to find each new run of neighbouring bytes.
 constexpr double runCycles = 12;
 constexpr double barrierCycles = 400, stageCycles = 25;
-/// How much idle threads count, against the time on one.
-constexpr double idleWeight = 0.06;
+/// For a byte that one thread takes from another, where the two share no cache.
+constexpr double crossingCycles = 0.4;
+/// How much the cycles that several threads lose count, against the time on one.
+constexpr double threadsWeight = 0.38;
 
 /// 0 below `low`, 1 above `high`.
 double ramp(double value, double low, double high) {
@@ -204,6 +207,27 @@ private:
     return cycles;
   }
 
+  /// `restartCycles` are for the rows of windows that two neighbouring threads both compute.
+  double cyclesLostOnThreads(const std::vector<TiledDimension>& tiling, int64_t strips,
+                             double cycles, double restartCycles) const {
+    // Sharing out a task is only worth it if the task outlasts a barrier.
+    const double shared = std::max(0.0, cycles - 8 * barrierCycles);
+    const size_t last = stages().size() - 1;
+    double lost = 0, likelihoods = 0;
+    for (auto [threads, likelihood] : {std::pair(2, 1.0), {4, 1.0}, {8, 0.25}}) {
+      if (threads / 2 >= target_.processors)
+        break;
+      const double idle = largestShare(stageAt(last), last, tiling, strips, threads) * threads - 1;
+      lost += likelihood *
+              (shared * idle +
+               restartCycles * static_cast<double>(std::min<int64_t>(threads, strips) - 1) +
+               barrierCycles * threads);
+      likelihoods += likelihood;
+    }
+    return lost / likelihoods +
+           crossingCycles * bytesCrossingCores(program_, stages(), tiling, private_);
+  }
+
   void consider(std::vector<TiledDimension> tiling,
                 std::initializer_list<const TiledDimension*> more = {}) {
     for (const TiledDimension* dimension : more)
@@ -214,24 +238,29 @@ private:
         return;
       tiles *= static_cast<double>(dimension.tiles);
     }
+    double restartCycles = 0;
     for (size_t number = 0; number < best_.end - best_.first && cycles < best_.cycles; ++number) {
       const Stage& stage = stageAt(number);
-      cycles += computeCycles(number, boxOf(stage, number, tiling), tiling);
+      const double stageTotal = computeCycles(number, boxOf(stage, number, tiling), tiling);
+      cycles += stageTotal;
+      if (tiling.size() == 1) {
+        const Span& span = tiling[0].spans[number];
+        restartCycles += stageTotal * static_cast<double>(span.ahead + span.behind) /
+                         static_cast<double>(stage.axes[span.axis].extent);
+      }
     }
     if (cycles >= best_.cycles)
       return;
     cycles += memoryCycles(tiling, tiles);
-    double tasks = tiles;
+    int64_t strips = tiling.empty() ? 1 : tiling[stripLevelOf(tiling)].tiles;
     if (const int64_t partialBytes = partialBytesOf(stages(), tiling); partialBytes > 0) {
-      const int64_t strips = stripsFor(tiling, partialBytes);
+      strips = stripsFor(tiling, partialBytes);
       cycles += barrierCycles + 2 * static_cast<double>(strips * partialBytes) * sharedCycles;
-      tasks = static_cast<double>(tasksOf(tiling, strips));
     }
-    double idle = 0;
-    for (auto [threads, likelihood] : {std::pair(2.0, 1.0), {4.0, 1.0}, {8.0, 0.25}})
-      idle += likelihood * (std::ceil(tasks / threads) * threads / tasks - 1);
-    // Sharing out a task is only worth it if the task outlasts a barrier.
-    cycles += idleWeight * idle * std::max(0.0, cycles - 8 * barrierCycles) + barrierCycles;
+    if (cycles >= best_.cycles)
+      return;
+    cycles +=
+        barrierCycles + threadsWeight * cyclesLostOnThreads(tiling, strips, cycles, restartCycles);
     if (cycles < best_.cycles)
       best_ = {best_.first, best_.end, std::move(tiling), cycles};
   }

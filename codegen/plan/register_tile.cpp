@@ -290,6 +290,22 @@ private:
       tile.unroll[inner] = slidingPoints;
   }
 
+  /// The vectors that one tap of an outer, unrolled reduction loads, and the next one reads again.
+  int64_t keptBetweenTaps(const RegisterTile& tile) const {
+    int64_t kept = 0;
+    for (size_t axis : tile.reductionLoops) {
+      if (axis == tile.reductionLoops.back() || tile.unroll[axis] == 1)
+        continue;
+      Ints oneTap = tile.unroll;
+      oneTap[axis] = 1;
+      for (const TermLoad& load : termLoads_)
+        if (const int64_t each = distinct(*load.access, oneTap);
+            distinct(*load.access, tile.unroll) < each * tile.unroll[axis])
+          kept = std::max(kept, each);
+    }
+    return kept;
+  }
+
   /// `counts` has the innermost reduction's unrolling, and 1 for the other reductions.
   int64_t registersFor(const RegisterTile& tile, Ints counts) const {
     const int64_t words = ceilDiv(byteWidth(stage_.value.back().dtype), 4);
@@ -306,6 +322,8 @@ private:
         operands = taps * (counts[*form_.axis] + 1);
       else if (std::max(a, b) < accumulators(counts))
         operands = taps * (std::min(a, b) + 1);
+      if (tile.sharesFactors && taps > 1 && taps == steps_[tile.reductionLoops.back()])
+        operands = std::max(operands, keptBetweenTaps(tile));
       if (tile.slidesOverWords)
         operands = 2 * form_.inWord + 2;
       // Without the instruction, each word is first taken apart.

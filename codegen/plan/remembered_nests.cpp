@@ -14,8 +14,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NestChoice, first, end, tiling)
 std::vector<NestChoice> recallOrChooseNests(const Program& program,
                                             const std::vector<VectorForm>& forms,
                                             const Target& target, const ObjectCache& cache) {
-  std::string key = fmt::format("search with caches of {} and {} bytes, and places",
-                                target.level1CacheBytes, target.level2CacheBytes);
+  std::string key =
+      fmt::format("search for {} threads with caches of {} and {} bytes, and places",
+                  target.processors, target.level1CacheBytes, target.level2CacheBytes);
   for (const Buffer& buffer : program.buffers)
     key += fmt::format(" {}", static_cast<int>(buffer.place));
   key += printNest({program, forms}, target.variants.front());

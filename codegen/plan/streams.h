@@ -6,7 +6,7 @@
 
 namespace graft {
 
-/// A constant, or a buffer too large for the cache, which a nest's tiles read or write one run
+/// A buffer that the cache does not hold, which a nest's tiles read or write one run
 /// after another. Each tile fetches the next one's run while it computes, so memory and arithmetic
 /// overlap.
 struct Stream {
