@@ -319,7 +319,8 @@ private:
       if (tile.byLane)
         operands = a + b + 1;
       else if (taps > 1 && tile.sharesFactors)
-        operands = taps * (counts[*form_.axis] + 1);
+        operands = taps * (counts[*form_.axis] + 1) +
+                   (variant_.has(GraftNeon) ? variant_.registers / 4 : 0);
       else if (std::max(a, b) < accumulators(counts))
         operands = taps * (std::min(a, b) + 1);
       if (tile.sharesFactors && taps > 1 && taps == steps_[tile.reductionLoops.back()])
@@ -329,7 +330,7 @@ private:
       // Without the instruction, each word is first taken apart.
       if (form_.inWord > 1 && !variant_.hasDotProduct(stage_.term[0].dtype))
         operands = tile.byLane ? operands + std::min(a, b) + 3 : 2 * operands + 1;
-      // For ARM, LLVM loads a window's vectors early and in pairs, and would spill the sums.
+      // For ARM, LLVM loads a window's operands early and in pairs, and would spill the sums.
       if (variant_.has(GraftNeon) && taps > 1 && !tile.sharesFactors)
         operands = std::max(operands, variant_.registers / 2 + taps - 1);
     } else if (variant_.has(GraftNeon) && operationCount(stage_.term) > 2) {
