@@ -37,7 +37,7 @@ def empty_folder(tmp_path, monkeypatch):
 def test_errors_are_the_programs_messages(program, scaler, option, capsys):
     with pytest.raises(graft.Error) as refusal:
         graft.compile(scaler, **dict([option]))
-    expected = program.refusal("compile", "-o", "out", f"--{option[0]}", option[1], "--", scaler)
+    expected = program.refusal("compile", "-o", "out", "--{}={}".format(*option), "--", scaler)
     assert f"graft: error: {refusal.value}\n" == expected
     assert capsys.readouterr() == ("", "")
 
@@ -106,8 +106,18 @@ def test_a_pytorch_module_is_compiled_as_it_evaluates_and_left_alone():
     expected = network.eval()(*inputs)
     for tensor, result in zip(model.outputs, model(right=inputs[1], left=inputs[0]), strict=True):
         assert relative_error(result, expected[tensor.name].detach().numpy()) < 1e-5
-    with pytest.raises(TypeError, match="needs example inputs"):
-        graft.compile(network)
+    for example in None, (3, 4):
+        with pytest.raises(TypeError, match="needs example inputs"):
+            graft.compile(network, example)
+    with pytest.raises(TypeError, match=r"or a torch\.nn\.Module, not .*OrderedDict"):
+        graft.compile(network.state_dict(), inputs)
+    doubles = graft.compile(torch.nn.Linear(4, 2), np.zeros((1, 4)))
+    assert doubles.inputs[0].dtype == np.float32
+
+
+def test_a_misspelt_keyword_is_named(scaler):
+    with pytest.raises(graft.Error, match=r"not expected: .*--taget=host"):
+        graft.compile(scaler, taget="host")
 
 
 def test_a_program_that_dies_without_a_refusal(scaler, monkeypatch):

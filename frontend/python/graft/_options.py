@@ -23,7 +23,8 @@ def spell_options(options: Mapping[str, Any], scratch: Path) -> list[str]:
             words.append(option)
         elif value is not None and value is not False:
             for text in spell_values(keyword, value, scratch):
-                words += [option, text]
+                # Apart, a misspelt option's value would be taken for MODEL, and blamed instead.
+                words += [f"{option}={text}"] if text else [option, text]
     return words
 
 

@@ -35,18 +35,20 @@ def spell_model(
         dims = options.get("dim")
         opens_batch = isinstance(dims, Mapping) and "batch" in dims
         export(model, example, file, opens_batch=opens_batch, to_train=to_train)
-    elif example is not None:
-        raise TypeError("example inputs are only for a torch.nn.Module; dim= sets open sizes")
-    elif isinstance(model, str | os.PathLike):
-        return spell_path(model)
-    else:
+        return str(file)
+    if not isinstance(model, str | os.PathLike):
         file.write_bytes(serialised(model))
-    return str(file)
+        model = str(file)
+    if example is not None:
+        raise TypeError("example inputs are only for a torch.nn.Module; dim= sets open sizes")
+    return spell_path(model)
 
 
 def serialised(model: Any) -> bytes:
     if is_instance(model, "onnx", "ModelProto"):
         model = model.SerializeToString()
     if not isinstance(model, bytes):
-        raise TypeError(f"a model is a path, an ONNX model or its bytes, not {type(model)}")
+        raise TypeError(
+            f"a model is a path, an ONNX model, its bytes or a torch.nn.Module, not {type(model)}"
+        )
     return model

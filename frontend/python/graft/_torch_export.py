@@ -16,14 +16,7 @@ def export(
     module: torch.nn.Module, example: Any, file: Path, *, opens_batch: bool, to_train: bool
 ) -> None:
     """`to_train` keeps batch norm and dropout, which the exporter would otherwise fold away."""
-    if example is None:
-        raise TypeError(
-            "a torch.nn.Module needs example inputs, such as example=torch.zeros(1, 3, 224, 224)"
-        )
-    inputs = tuple(
-        torch.tensor(value) if isinstance(value, np.ndarray) else value
-        for value in (example if isinstance(example, tuple | list) else [example])
-    )
+    inputs = example_inputs(module, example)
     with evaluating(module, keeps_dropout=to_train), warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # Of this, the quicker exporter.
         with torch.no_grad():
@@ -40,6 +33,23 @@ def export(
             do_constant_folding=not to_train,
             training=TrainingMode.PRESERVE if to_train else TrainingMode.EVAL,
         )
+
+
+def example_inputs(module: torch.nn.Module, example: Any) -> tuple[Any, ...]:
+    values = example if isinstance(example, tuple | list) else [example]
+    if all(value is None or isinstance(value, int) for value in values):  # None, or a shape.
+        raise TypeError(
+            "a torch.nn.Module needs example inputs, such as example=torch.zeros(1, 3, 224, 224)"
+        )
+
+    def as_tensor(array: np.ndarray[Any, Any]) -> torch.Tensor:
+        # NumPy makes doubles unless told otherwise, and few modules take them.
+        narrows = array.dtype == np.float64 and not any(
+            weight.dtype == torch.float64 for weight in module.parameters()
+        )
+        return torch.tensor(array, dtype=torch.float32 if narrows else None)
+
+    return tuple(as_tensor(value) if isinstance(value, np.ndarray) else value for value in values)
 
 
 @contextmanager
