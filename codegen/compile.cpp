@@ -25,16 +25,6 @@ bool multipliesBytes(const Module& module) {
   });
 }
 
-std::optional<Classifier> classifierOf(const Module& module, std::string_view key) {
-  const auto found = module.metadata.find(std::string(key));
-  try {
-    return found == module.metadata.end() ? std::nullopt
-                                          : std::optional(parseClassifier(found->second));
-  } catch (const Error& error) {
-    fail("the model's metadata '{}' cannot be used: {}", key, error.what());
-  }
-}
-
 bool trains(const Module& module) {
   return module.states.contains(std::string(sampleCountState)) ||
          std::ranges::any_of(module.entries, [](const Entry& entry) {
@@ -83,11 +73,12 @@ optimiseAndAssemble(Module module, const CompileOptions& options, Trace* trace =
   image.name = options.name;
   image.target = target;
   image.precision = hasBytes ? DType::I8 : options.precision;
-  image.classifier = classifierOf(module, Classifier::metadataKey);
+  image.classifier = recordedClassifier(module.metadata, options.name);
   if (image.classifier && !module.states.contains(std::string(sampleCountState)))
     image.parameters = parameters;
   if (takesTeacherImage(module))
-    image.teacher = classifierOf(module, Classifier::teacherMetadataKey);
+    image.teacher =
+        recordedClassifier(module.metadata, options.name, Classifier::teacherMetadataKey);
   return {std::move(image), std::move(backend)};
 }
 

@@ -1,6 +1,7 @@
 #include "codegen/describe.h"
 
 #include "codegen/plan/winograd.h"
+#include "compiler/node_facts.h"
 
 #include <fmt/format.h>
 
@@ -24,7 +25,7 @@ std::string layerName(const Node& node) {
   const Shape& weights = node.operands[1]->shape();
   const std::string stride =
       conv->window.stride(0) > 1 ? fmt::format("/{}", conv->window.stride(0)) : "";
-  if (conv->groups == 1 && elementCount(weights) == weights[0] * weights[1])
+  if (conv->groups == 1 && hasOneTap(node))
     return "pointwise" + stride;
   return fmt::format("{}{}{}", conv->groups > 1 && weights[1] == 1 ? "depthwise" : "conv",
                      fmt::join(weights.begin() + 2, weights.end(), "x"), stride);

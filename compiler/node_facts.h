@@ -20,6 +20,11 @@ inline int64_t fanInOf(const Node& product) {
   return product.is<op::MatMul>() ? weights.end()[-2] : rowMajorStrides(weights)[0];
 }
 
+/// A convolution whose window is one point.
+inline bool hasOneTap(const Node& node) {
+  return node.is<op::Conv>() && fanInOf(node) == node.operands[1]->shape()[1];
+}
+
 /// Each element of the result takes only the operands' elements in the same place.
 inline bool actsOnElements(const Node& node) {
   return node.isElementwise() || node.is<op::Dropout, op::StopGradient, op::CheckIndex>();

@@ -19,8 +19,7 @@ bool isUnfinished(const Value* value) {
 /// A pointwise convolution that widens the map for a depthwise one.
 bool isExpansion(const Block& block) {
   const Shape& weights = block.product->operands[1]->shape();
-  return !block.merges && block.product->is<op::Conv>() && weights[0] > weights[1] &&
-         elementCount(weights) == weights[0] * weights[1] &&
+  return !block.merges && hasOneTap(*block.product) && weights[0] > weights[1] &&
          std::ranges::all_of(block.output->users, [](const Node* user) {
            return user->is<op::Conv>() && user->as<op::Conv>()->groups > 1;
          });

@@ -63,12 +63,13 @@ Array addedAt(const Array& large, const Array& small, const Ints& tap) {
   std::vector<double> sums = large.reals();
   const std::vector<double> terms = small.reals();
   const Ints strides = rowMajorStrides(large.shape());
-  for (int64_t number = 0; number < std::ssize(terms); ++number) {
-    int64_t place = 0, rest = number;
-    for (size_t axis = strides.size(); axis-- > 0; rest /= small.shape()[axis])
-      place += (rest % small.shape()[axis] + (axis < 2 ? 0 : tap[axis - 2])) * strides[axis];
-    sums[place] += terms[number];
-  }
+  auto term = terms.begin();
+  forEachIndex(small.shape(), [&](const Ints& index) {
+    int64_t place = 0;
+    for (size_t axis = 0; axis < index.size(); ++axis)
+      place += (index[axis] + (axis < 2 ? 0 : tap[axis - 2])) * strides[axis];
+    sums[place] += *term++;
+  });
   return Array::fromReals(large.dtype(), large.shape(), sums);
 }
 

@@ -124,4 +124,15 @@ Classifier parseClassifier(std::string_view text) {
   return classifier;
 }
 
+std::optional<Classifier> recordedClassifier(const std::map<std::string, std::string>& metadata,
+                                             std::string_view source, std::string_view key) {
+  const auto found = metadata.find(std::string(key));
+  try {
+    return found == metadata.end() ? std::nullopt : std::optional(parseClassifier(found->second));
+  } catch (const Error& error) {
+    fail("{}: its labels and preprocessing, in the metadata '{}', cannot be used: {}", source, key,
+         error.what());
+  }
+}
+
 } // namespace graft

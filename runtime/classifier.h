@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -54,5 +56,9 @@ void validate(const Classifier& classifier);
 std::string toJson(const Classifier& classifier);
 /// A refusal says what is wrong with the text.
 Classifier parseClassifier(std::string_view json);
+/// From a model's metadata. `source` names the model in a refusal.
+std::optional<Classifier> recordedClassifier(const std::map<std::string, std::string>& metadata,
+                                             std::string_view source,
+                                             std::string_view key = Classifier::metadataKey);
 
 } // namespace graft

@@ -186,4 +186,8 @@ void replaceFiles(const fs::path& folder, const std::vector<NamedBytes>& files,
   }
 }
 
+void replaceFile(const fs::path& file, std::string_view bytes) {
+  replaceFiles(file.has_parent_path() ? file.parent_path() : ".", {{file.filename(), bytes}});
+}
+
 } // namespace graft

@@ -65,5 +65,7 @@ struct NamedBytes {
 /// Any that are named in `obsolete` go at the same time.
 void replaceFiles(const std::filesystem::path& folder, const std::vector<NamedBytes>& files,
                   const std::vector<std::string>& obsolete = {});
+/// The same for one file.
+void replaceFile(const std::filesystem::path& file, std::string_view bytes);
 
 } // namespace graft

@@ -140,7 +140,7 @@ void exportOnnx(const Module& module, const std::filesystem::path& file, OnnxFor
   } catch (const Error& error) {
     fail("{}: {}", file.string(), error.what());
   }
-  replaceFiles(file.has_parent_path() ? file.parent_path() : ".", {{file.filename(), bytes}});
+  replaceFile(file, bytes);
 }
 
 } // namespace graft

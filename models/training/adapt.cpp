@@ -101,7 +101,9 @@ Module importClassifier(const std::filesystem::path& file, const ImageSize& size
     shape[height] = size.height == 0 ? shape[height] : size.height;
     shape[width] = size.width == 0 ? shape[width] : size.width;
     if (elementCount(shape) == 0)
-      fail("input '{}' has no fixed height and width, so give the pictures' size", input);
+      fail("input '{}' has no fixed height and width, so give the pictures' size: --dim height=N "
+           "--dim width=N",
+           input);
     if (declared[height] != 0 &&
         (shape[height] != declared[height] || shape[width] != declared[width]))
       resized = fmt::format("; the file was made for pictures of {}x{}, not {}x{}",

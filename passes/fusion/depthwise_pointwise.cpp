@@ -1,3 +1,4 @@
+#include "compiler/node_facts.h"
 #include "passes/fusion/kernels.h"
 #include "passes/passes.h"
 
@@ -19,8 +20,8 @@ bool isDepthwise(const Node& node) {
 bool isPointwise(const Node& node) {
   if (!isDense(node))
     return false;
-  const Shape &weights = node.operands[1]->shape(), &from = node.operands[0]->shape();
-  return elementCount(weights) == weights[0] * weights[1] &&
+  const Shape& from = node.operands[0]->shape();
+  return hasOneTap(node) &&
          std::equal(from.begin() + 2, from.end(), node.result()->shape().begin() + 2);
 }
 

@@ -89,9 +89,8 @@ std::vector<fs::path> trainingPicturesOf(const fs::path& run) {
 }
 
 Preprocessing preprocessingOf(ModelOptions options, const Module& module) {
-  if (const auto recorded = module.metadata.find(std::string(Classifier::metadataKey));
-      recorded != module.metadata.end())
-    return parseClassifier(recorded->second).preprocessing;
+  if (const auto recorded = recordedClassifier(module.metadata, options.source))
+    return recorded->preprocessing;
   if (options.description.isEmpty() && !isUntrained(options))
     askForPreprocessing(options.description, options.source);
   std::erase_if(options.dims,

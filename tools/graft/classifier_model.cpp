@@ -52,16 +52,6 @@ Module loadModule(const ModelSource& options, const ClassifierRequest& request) 
       file.path, {std::max<int64_t>(dims["batch"], 1), dims["height"], dims["width"]}, note);
 }
 
-std::optional<Classifier> recordedIn(const Module& model, const std::string& source) {
-  const auto found = model.metadata.find(std::string(Classifier::metadataKey));
-  try {
-    return found == model.metadata.end() ? std::nullopt
-                                         : std::optional(parseClassifier(found->second));
-  } catch (const Error& error) {
-    fail("{}: its labels and preprocessing cannot be used: {}", source, error.what());
-  }
-}
-
 } // namespace
 
 Classifier ClassifierModel::described(const ModelSource& options) const {
@@ -90,7 +80,7 @@ ClassifierModel loadClassifier(const ModelSource& options, const ClassifierReque
     shaped.classes = std::ssize(labels);
   Module module = loadModule(options, shaped);
 
-  const std::optional<Classifier> recorded = recordedIn(module, options.source);
+  const std::optional<Classifier> recorded = recordedClassifier(module.metadata, options.source);
   std::optional<Preprocessing> defaults;
   if (recorded)
     defaults = recorded->preprocessing;

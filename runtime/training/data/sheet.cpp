@@ -31,7 +31,7 @@ void writeSheet(const std::filesystem::path& file, std::span<const float> images
         }
   }
   const std::string png = decoder().encode(pixels.data(), size, ".png");
-  replaceFiles(file.has_parent_path() ? file.parent_path() : ".", {{file.filename(), png}});
+  replaceFile(file, png);
 }
 
 } // namespace graft::training

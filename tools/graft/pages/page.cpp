@@ -63,8 +63,4 @@ bool isPageName(const std::filesystem::path& file) {
   return extension == ".html" || extension == ".htm";
 }
 
-void replaceFile(const std::filesystem::path& file, std::string_view bytes) {
-  replaceFiles(file.has_parent_path() ? file.parent_path() : ".", {{file.filename(), bytes}});
-}
-
 } // namespace graft

@@ -18,7 +18,5 @@ std::string renderPage(std::string_view body, const View& view, std::string_view
 std::string dataUri(const Image& image);
 
 bool isPageName(const std::filesystem::path& file);
-/// Writes it whole or not at all, and makes its folder if need be.
-void replaceFile(const std::filesystem::path& file, std::string_view bytes);
 
 } // namespace graft

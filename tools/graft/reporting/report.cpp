@@ -1,10 +1,12 @@
 #include "tools/graft/reporting/report.h"
 
 #include "runtime/error.h"
+#include "runtime/files.h"
 #include "runtime/training/data/labels.h"
 #include "runtime/training/ranks.h"
 #include "tools/graft/commands.h"
 #include "tools/graft/explainer.h"
+#include "tools/graft/io.h"
 #include "tools/graft/load_predictor.h"
 #include "tools/graft/pages/run_page.h"
 #include "tools/graft/reporting/model_report.h"
@@ -149,6 +151,7 @@ void execute(const ReportCommand& command) {
   const bool isOnRuns =
       !command.moreRuns.empty() || (runOf(command.model.source) && command.modelOption.empty());
   replaceFile(command.output, isOnRuns ? reportOnRuns(command) : reportOnModel(command));
+  print("wrote " + command.output.string() + "\n");
 }
 
 } // namespace graft
