@@ -134,8 +134,12 @@ private:
     const Ints old = stridesFrom(node.operands[0], shape.size());
     std::vector<AxisGroup> groups = reshapeGroups(shape, node.result()->shape());
     std::ranges::stable_sort(groups, {}, [&](const AxisGroup& group) {
-      return std::abs(std::ranges::min(permuted(old, group.from), {},
-                                       [](int64_t stride) { return std::abs(stride); }));
+      // A broadcast axis, as where a map is enlarged, has no say.
+      int64_t least = maxElements;
+      for (int64_t stride : permuted(old, group.from))
+        if (stride != 0)
+          least = std::min(least, std::abs(stride));
+      return least;
     });
     Ints strides(shape.size(), 0);
     int64_t next = 1;

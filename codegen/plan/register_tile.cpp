@@ -438,6 +438,19 @@ private:
     return cycles;
   }
 
+  /// A layer on one vector waits for its weights, and each sum reads a stream of its own. Many
+  /// streams evict each other's lines before they are used.
+  int64_t mostAccumulators() const {
+    constexpr int64_t fewStreams = 4, largeBytes = 256 << 10;
+    const auto isLarge = [&](const TermLoad& load) {
+      return program_.buffers[load.access->buffer].bytes() >= largeBytes;
+    };
+    return stage_.isContraction() && best_.resultLoops.size() == 1 &&
+                   std::ranges::any_of(termLoads_, isLarge)
+               ? fewStreams
+               : variant_.registers;
+  }
+
   void consider(const Ints& unroll) {
     RegisterTile tile = best_;
     tile.unroll = unroll;
@@ -451,11 +464,11 @@ private:
         counts[axis] = 1;
     constexpr int64_t widestMap = 4;
     const int64_t held = accumulators(counts);
-    const bool fits = registersFor(tile, counts) <= variant_.registers &&
-                      resultVectors(counts) * epilogueOperations_ <= largestEpilogue &&
-                      resultVectors(counts) * scatteredStores() <= mostScatteredStores &&
-                      unrolledTerms(tile) <= mostUnrolledTerms &&
-                      (!stage_.term.empty() || held <= widestMap);
+    const bool fits =
+        held <= mostAccumulators() && registersFor(tile, counts) <= variant_.registers &&
+        resultVectors(counts) * epilogueOperations_ <= largestEpilogue &&
+        resultVectors(counts) * scatteredStores() <= mostScatteredStores &&
+        unrolledTerms(tile) <= mostUnrolledTerms && (!stage_.term.empty() || held <= widestMap);
     if (!fits && std::isfinite(best_.cycles))
       return;
     // Of two tiles that are as fast, the smaller is less code.
