@@ -56,18 +56,19 @@ private:
   Ints extents_;
 };
 
-/// Dot products are quick enough for it to pay that their sums start from a constant which is added
-/// to them. Takes that addition out.
-std::optional<Access> takeStart(const Program& program, Stage& stage, const VectorForm& form) {
+/// Where dot products are quick, or additions take the multipliers' time as on ARM, it pays that
+/// sums start from a constant which is added to them. Takes that addition out.
+std::optional<Access> takeStart(const Program& program, Stage& stage, const VectorForm& form,
+                                const Variant& variant) {
   using enum Operation::Kind;
   Expression& value = stage.value;
   const auto readsSum = [](const Operation& each) {
     return std::ranges::count(each.operands, 0) > 0;
   };
-  if (form.inWord == 1 || stage.term[0].dtype == DType::F16 || form.split != 1 ||
-      value.size() < 3 || value[0].kind != Reduced || value[1].kind != Load ||
-      value[2].kind != Apply || value[2].op != ScalarOp::Add ||
-      value[2].operands != std::vector<size_t>{0, 1})
+  const bool pays = form.inWord > 1 || (variant.has(GraftNeon) && stage.isContraction());
+  if (!pays || stage.term[0].dtype == DType::F16 || form.split != 1 || value.size() < 3 ||
+      value[0].kind != Reduced || value[1].kind != Load || value[2].kind != Apply ||
+      value[2].op != ScalarOp::Add || value[2].operands != std::vector<size_t>{0, 1})
     return std::nullopt;
   const Buffer& added = program.buffers[value[1].access.buffer];
   if (added.place != Buffer::Place::Constant || byteWidth(added.dtype) < 4 ||
@@ -87,7 +88,7 @@ void emitStage(Builder& builder, const Nest& nest, size_t number, const Region& 
   Prefetcher prefetcher(builder, nest, number, tile, region, variant);
   const StageContext context{builder, nest.program, stage,
                              form,    tile,         region,
-                             variant, prefetcher,   takeStart(nest.program, stage, form)};
+                             variant, prefetcher,   takeStart(nest.program, stage, form, variant)};
   builder.scope([&] { StageEmitter(context).emitLoops(); });
 }
 
