@@ -52,10 +52,8 @@ std::vector<Stream> findStreams(const Program& program, std::span<const Stage> s
   for (size_t number = 0; number < stages.size() && !tiling.empty(); ++number)
     for (const Access* access : stages[number].accesses()) {
       const Buffer& buffer = program.buffers[access->buffer];
-      // No earlier layer leaves a constant or the caller's tensors in the cache, and another core
-      // may hold the memory for a result.
-      const bool isCold = buffer.place == Buffer::Place::Constant || buffer.exact ||
-                          access == &stages[number].target;
+      // No earlier layer leaves a constant or the caller's tensors in the cache.
+      const bool isCold = buffer.place == Buffer::Place::Constant || buffer.exact;
       const int64_t smallest = isCold ? cacheBytes / 16 : cacheBytes;
       if (buffer.place == Buffer::Place::Scratch || inScratch.contains(access->buffer) ||
           access->lookup || buffer.packed || dimensionInWords(buffer) ||
