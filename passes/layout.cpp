@@ -107,7 +107,7 @@ private:
     // convolution's.
     if (shape.size() > 3 && strides[1] == 0 && 2 * shape[1] >= lanes_)
       return withInnermost(shape, 1);
-    const Layout followed = layoutByStrides(shape, strides);
+    Layout followed = layoutByStrides(shape, strides);
     if (node.isElementwise() && !shape.empty() && shape.back() >= lanes_ &&
         2 * shape[followed.order.back()] < lanes_)
       return layoutByStrides(shape, rowMajorStrides(shape));
