@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.29)
+cmake_minimum_required(VERSION 4.4)
 # A checkout's `make` installs what is missing, but pip cannot.
 if(SKBUILD)
   execute_process(COMMAND "${CMAKE_SOURCE_DIR}/tools/bootstrap" check ERROR_VARIABLE advice
@@ -10,7 +10,13 @@ endif()
 
 project(Graft VERSION 0.1.0 LANGUAGES C CXX)
 
-set(CMAKE_CXX_STANDARD 20)
+# Clang serves only for the fuzzer, and takes the same standard library.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Graft needs GCC 16 or later; ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
+
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
@@ -20,8 +26,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 include(cmake/Dependencies.cmake)
 
-# libstdc++ 12 trips Clang's deprecation warning inside its own stable_sort.
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-deprecated-declarations)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 # A library of Graft's own: headers are named from the repository's root.
 function(graft_library name)
@@ -30,13 +35,14 @@ function(graft_library name)
   target_link_libraries(${name} PUBLIC fmt::fmt)
 endfunction()
 
-# Embeds a file's text in a library, as graft::<variable>.
+# Embeds a file's bytes in a library, as graft::<variable>.
 function(graft_embed_file library variable file)
+  cmake_path(ABSOLUTE_PATH file)
   add_custom_command(
     OUTPUT ${variable}.cpp
-    COMMAND "${CMAKE_COMMAND}" "-DINPUT=${CMAKE_CURRENT_SOURCE_DIR}/${file}" -DOUTPUT=${variable}.cpp
+    COMMAND "${CMAKE_COMMAND}" "-DINPUT=${file}" -DOUTPUT=${variable}.cpp
             -DVARIABLE=${variable} -P "${PROJECT_SOURCE_DIR}/cmake/EmbedFile.cmake"
-    DEPENDS ${file} "${PROJECT_SOURCE_DIR}/cmake/EmbedFile.cmake"
+    DEPENDS "${file}" "${PROJECT_SOURCE_DIR}/cmake/EmbedFile.cmake"
     VERBATIM)
   target_sources(${library} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${variable}.cpp")
 endfunction()

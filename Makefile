@@ -6,11 +6,11 @@ CUDA_BIN := $(CURDIR)/.deps/cuda/nvidia/cu13/bin
 .NOTPARALLEL:
 
 all: configure
-	$(BIN)/cmake --build --preset default --target graft graft_python
+	cmake --build --preset default --target graft graft_python
 
 configure:
 	tools/bootstrap
-	$(BIN)/cmake --preset default --log-level=WARNING
+	cmake --preset default --log-level=WARNING
 
 test-dependencies:
 	tools/bootstrap test
@@ -21,8 +21,8 @@ demo: all
 	build/bin/graft bench build/demo
 
 test: test-dependencies configure
-	$(BIN)/cmake --build --preset default
-	PATH="$(CUDA_BIN):$$PATH" $(BIN)/ctest --preset default --parallel $(shell nproc)
+	cmake --build --preset default
+	PATH="$(CUDA_BIN):$$PATH" ctest --preset default --parallel $(shell nproc)
 
 # auditwheel only checks the wheel and tags it: cmake/Wheel.cmake has bundled its libraries.
 wheel:

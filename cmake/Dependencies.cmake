@@ -21,6 +21,8 @@ pkg_check_modules(Utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(Xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 pkg_check_modules(Toml REQUIRED IMPORTED_TARGET tomlplusplus>=3.3)
 pkg_check_modules(OpenMpi REQUIRED ompi-c)
+# One Clang builds the runtime for every target.
+find_program(GRAFT_CLANG clang-22 REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
 include("${CMAKE_CURRENT_LIST_DIR}/Llvm.cmake")

@@ -3,7 +3,7 @@
 #
 # Compiles a model during the build, and makes <target> the library. Relative paths start from the
 # current source folder.
-cmake_policy(VERSION 3.20)
+cmake_policy(VERSION 4.4)
 
 # Not `host`, whose code may not run on another machine than the one that built it.
 function(_graft_target_of_project result)

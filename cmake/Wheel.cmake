@@ -12,6 +12,11 @@ set_property(TARGET graft_shared PROPERTY INSTALL_RPATH "$ORIGIN")
 set_property(TARGET graft_decoder PROPERTY INSTALL_RPATH "$ORIGIN;$ORIGIN/../../pyvips_binary.libs")
 set_property(TARGET graft_python PROPERTY INSTALL_RPATH "$ORIGIN/lib")
 
+# The system's C++ library may be older than the compiler's. Each file has its own copy, hidden.
+foreach(target graft graft_shared graft_decoder graft_python)
+  target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--exclude-libs=libstdc++.a)
+endforeach()
+
 # Leaves out what every manylinux system has. A wheel cannot hold links, so they are followed.
 install(CODE [[
   file(GET_RUNTIME_DEPENDENCIES

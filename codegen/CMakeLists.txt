@@ -69,7 +69,4 @@ target_include_directories(graft_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(graft_codegen PUBLIC graft_passes graft_link PRIVATE graft_loader graft_llvm Threads::Threads
                       nlohmann_json::nlohmann_json)
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cuda/device.cuh)
-file(READ cuda/device.cuh GRAFT_DEVICE_TEXT)
-configure_file(cuda/device_text.h.in device_text.h @ONLY)
-target_include_directories(graft_codegen PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+graft_embed_file(graft_codegen cudaDeviceText cuda/device.cuh)

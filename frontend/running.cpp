@@ -27,7 +27,7 @@ Tensor forwards(const Tensor& x, int64_t axis, const Running& running) {
   }
   const Tensor padded = pad(x, axis, 0, roundUp(size, block) - size, identity);
   Shape shape = x.shape();
-  shape[axis] = block;
+  shape.at(axis) = block;
   shape.insert(shape.begin() + axis, ceilDiv(size, block));
   const Tensor blocks = reshape(padded, shape);
   const Tensor totals = squeeze(reduced(blocks, axis + 1, running.combiner), {axis + 1});

@@ -118,9 +118,8 @@ PARSERS: dict[str, tuple[Callable[[], Iterator[bytes]], int]] = {
 
 
 def build() -> None:
-    cmake = Path(sys.executable).with_name("cmake")
     for step in (["--preset", "fuzz", "--log-level=WARNING"], ["--build", "--preset", "fuzz"]):
-        if subprocess.run([cmake, *step], cwd=ROOT, check=False).returncode != 0:
+        if subprocess.run(["cmake", *step], cwd=ROOT, check=False).returncode != 0:
             sys.exit("the fuzzer was not built")
 
 

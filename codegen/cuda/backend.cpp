@@ -5,12 +5,14 @@
 #include "codegen/cuda/kernel_printer.h"
 #include "codegen/cuda/weight_packing.h"
 #include "codegen/stages/lower.h"
-#include "device_text.h"
 #include "runtime/error.h"
 
 #include <cctype>
 
 namespace graft {
+
+extern const std::string_view cudaDeviceText; ///< device.cuh.
+
 namespace {
 
 /// From a summary's first word, which holds only Graft's own names for layers.
@@ -83,7 +85,7 @@ public:
   }
 
   void generate(LibraryImage& image) const override {
-    image.prelude = cuda::deviceText;
+    image.prelude = cudaDeviceText;
     image.functions = {functions_};
     cuda::spreadOverArena(image, footprints_);
     cuda::bundleSmallSteps(image, footprints_);

@@ -56,7 +56,7 @@ public:
 
   std::string printPart(std::string_view name) {
     block_ = "block";
-    source_.line("__device__ __noinline__ void {}(", name);
+    source_.line("__device__ __attribute__((noinline)) void {}(", name);
     source_.line("    [[maybe_unused]] int block, [[maybe_unused]] char* shared,");
     source_.block(fmt::format("    {})", fmt::join(parameters(), ",\n    ")), [&] {
       int64_t offset = 0;

@@ -9,30 +9,33 @@ target_include_directories(graft_runtime_sources INTERFACE "${PROJECT_SOURCE_DIR
 target_compile_definitions(graft_runtime_sources INTERFACE _GNU_SOURCE)
 target_link_libraries(graft_runtime_sources INTERFACE Threads::Threads)
 
+# Compiles SOURCES with FLAGS into the one object <name>.o.
+function(graft_runtime_object name triple)
+  cmake_parse_arguments(arg "" "" "FLAGS;SOURCES;LIBRARIES" ${ARGN})
+  add_custom_command(
+    OUTPUT ${name}.o
+    COMMAND
+      "${GRAFT_CLANG}" --target=${triple} ${arg_FLAGS} -std=c23 -O2 -Wall -Wextra -fPIC
+      -fvisibility=hidden -fno-stack-protector -fno-builtin-bcmp -U_FORTIFY_SOURCE -D_GNU_SOURCE
+      -I "${PROJECT_SOURCE_DIR}" -r -nostdlib -fuse-ld=lld -Wl,--build-id=none
+      ${arg_SOURCES} ${arg_LIBRARIES} -o ${name}.o
+    DEPENDS ${arg_SOURCES} ${headers}
+    COMMENT "Building ${name} for ${triple}"
+    VERBATIM)
+endfunction()
+
 # Training resizes pictures with the code that libraries do, and the compiler sizes its memory.
 set(picture_sources geometry.c picture_input.c picture_planes.c resampler.c)
-graft_library(graft_pictures features.c ${picture_sources})
 list(TRANSFORM picture_sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
+graft_runtime_object(pictures ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu SOURCES ${picture_sources})
+graft_library(graft_pictures features.c "${CMAKE_CURRENT_BINARY_DIR}/pictures.o")
 
 graft_library(graft_runtime_objects)
 
-# Compiles SOURCES with FLAGS into one object, and embeds it as graft::<variable>.
+# The same, embedded as graft::<variable>.
 function(graft_embed_object variable triple)
-  cmake_parse_arguments(arg "" "" "FLAGS;SOURCES;LIBRARIES" ${ARGN})
-  add_custom_command(
-    OUTPUT ${variable}.cpp
-    BYPRODUCTS ${variable}.o
-    COMMAND
-      "${CMAKE_C_COMPILER}" --target=${triple} ${arg_FLAGS} -std=c11 -O2 -Wall -Wextra -fPIC
-      -fvisibility=hidden -fno-stack-protector -fno-builtin-bcmp -U_FORTIFY_SOURCE -D_GNU_SOURCE
-      -I "${PROJECT_SOURCE_DIR}" -r -nostdlib -fuse-ld=lld -Wl,--build-id=none
-      ${arg_SOURCES} ${arg_LIBRARIES} -o ${variable}.o
-    COMMAND "${CMAKE_COMMAND}" -DINPUT=${variable}.o -DOUTPUT=${variable}.cpp
-            -DVARIABLE=${variable} -P "${PROJECT_SOURCE_DIR}/cmake/EmbedFile.cmake"
-    DEPENDS ${arg_SOURCES} ${headers} "${PROJECT_SOURCE_DIR}/cmake/EmbedFile.cmake"
-    COMMENT "Building ${variable} for ${triple}"
-    VERBATIM)
-  target_sources(graft_runtime_objects PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${variable}.cpp")
+  graft_runtime_object(${ARGV})
+  graft_embed_file(graft_runtime_objects ${variable} "${CMAKE_CURRENT_BINARY_DIR}/${variable}.o")
 endfunction()
 
 # Embeds <prefix>RuntimeObject and <prefix>PictureObject, for the baseline of an architecture.

@@ -52,7 +52,7 @@ def test_create_says_what_is_missing(emulated, variables, answer):
 def test_index_out_of_range_is_a_status(graft_for, tmp_path, target):
     model, options = PROGRAMS / "indices.graft", ["--name=model", f"--target={target}"]
     graft_for("emulation")("compile", model, "-o", tmp_path, *options)
-    compiler = EMULATED_NVCC if target == "cuda" else "clang-19"
+    compiler = EMULATED_NVCC if target == "cuda" else "clang-22"
     succeed(compiler, "-I.", PROGRAMS / "indices.c", "libmodel.a", "-o", "indices", cwd=tmp_path)
     succeed(tmp_path / "indices")
 

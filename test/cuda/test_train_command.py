@@ -18,7 +18,7 @@ def emulated(tmp_path):
     nvcc.write_text(f'#!/bin/sh\nunset LD_PRELOAD\nexec "{EMULATED_NVCC}" "$@"\n')
     nvcc.chmod(0o755)
     name = f"libclang_rt.asan-{platform.machine()}.so"
-    sanitizer = succeed("clang-19", f"-print-file-name={name}").stdout.strip()
+    sanitizer = succeed("clang-22", f"-print-file-name={name}").stdout.strip()
     return {"NVCC": nvcc, "LD_PRELOAD": sanitizer, "ASAN_OPTIONS": "detect_leaks=0"}
 
 
@@ -27,7 +27,7 @@ def build_mock_nccl(folder):
     cuda = Path(real_nvcc()).resolve().parents[1] / "include"
     mpi = succeed("pkg-config", "--cflags", "--libs", "ompi-c").stdout.split()
     options = ["-shared", "-fPIC", "-I", header, "-I", cuda, "-o", folder / "libnccl.so.2"]
-    succeed("clang++-19", PROGRAMS / "mock_nccl.cpp", *options, *mpi)
+    succeed("clang++-22", PROGRAMS / "mock_nccl.cpp", *options, *mpi)
 
 
 def test_two_gpus_learn_what_the_processor_does(graft_for, emulated, tmp_path):

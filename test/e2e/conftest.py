@@ -115,6 +115,6 @@ def faulty(graft, tmp_path_factory):
     step, 1 to 7 begin the run, 8 to 15 are four steps, and 16 to 21 end the first epoch."""
     library = tmp_path_factory.mktemp("fault") / "fault.so"
     subprocess.run(
-        ["clang-19", "-shared", "-fPIC", ROOT / "test/e2e/fault.c", "-o", library], check=True
+        ["clang-22", "-shared", "-fPIC", ROOT / "test/e2e/fault.c", "-o", library], check=True
     )
     return lambda fault, sync: graft.changed(LD_PRELOAD=library, FAULT=int(fault), FAULT_AT=sync)

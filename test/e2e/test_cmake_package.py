@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 import runs
 from harness import PROGRAM, ROOT
-from user_projects import CMAKE, Project, train_own_model, write_camera, write_weights
+from user_projects import Project, train_own_model, write_camera, write_weights
 
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     """Moved after it was installed."""
     first = tmp_path_factory.mktemp("installed") / "first"
-    subprocess.run([CMAKE, "--install", PROGRAM.parents[1], "--prefix", first], check=True)
+    subprocess.run(["cmake", "--install", PROGRAM.parents[1], "--prefix", first], check=True)
     return first.rename(first.with_name("moved here"))
 
 
@@ -167,7 +167,7 @@ def test_the_builder_with_every_installed_header(project, prefix):
     includes = "".join(f'#include "{file.relative_to(headers)}"\n' for file in headers.rglob("*.h"))
     project.write("main.cpp", includes + manual.examples("docs/dsl.md", "cpp")[1])
     project.write("CMakeLists.txt", manual.examples("docs/dsl.md", "cmake")[0])
-    project.build("-DCMAKE_CXX_COMPILER=clang++-19")
+    project.build("-DCMAKE_CXX_COMPILER=clang++-22")
     project("build/my_graft && graft verify change.onnx && test -f out/libchange.a")
     used = (project.folder / "build/CMakeFiles/my_graft.dir/main.cpp.o.d").read_text()
     assert not re.search("/(fmt|nlohmann|google|llvm)/", used)

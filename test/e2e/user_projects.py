@@ -2,8 +2,6 @@
 
 import os
 import subprocess
-import sys
-from pathlib import Path
 
 import manual
 import numpy as np
@@ -11,7 +9,6 @@ import onnx
 import runs
 from onnx import helper, numpy_helper
 
-CMAKE = Path(sys.executable).with_name("cmake")
 PRINTS_FIRST_OUTPUT = """#include "net.h"
 #include <stdio.h>
 int main(void) {
@@ -32,7 +29,7 @@ class Project:
     def __init__(self, folder, programs, environment):
         folder.mkdir(exist_ok=True)
         self.folder = folder
-        path = os.pathsep.join(map(str, [programs, CMAKE.parent, environment["PATH"]]))
+        path = os.pathsep.join(map(str, [programs, environment["PATH"]]))
         self.environment = environment | {"PATH": path}
 
     def write(self, name, text):

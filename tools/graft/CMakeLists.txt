@@ -1,8 +1,3 @@
-# The driver is compiled into the program, and its text is kept too, to be built for other targets.
-file(READ driver.h driver_header)
-file(READ driver.c driver_source)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS driver.h driver.c)
-configure_file(driver_text.h.in driver_text.h @ONLY)
 # The loader's exceptions pass through it.
 set_source_files_properties(driver.c PROPERTIES COMPILE_OPTIONS -fexceptions)
 
@@ -48,7 +43,6 @@ add_library(
   training_models.cpp
   training_plan.cpp
   verify.cpp)
-target_include_directories(graft_commands PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS
                                                         GRAFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(
@@ -73,3 +67,7 @@ add_executable(graft main.cpp)
 target_include_directories(graft PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(graft PRIVATE graft_shared)
 set_target_properties(graft PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../lib")
+
+# The driver is compiled into the program, and its text is kept too, to be built for other targets.
+graft_embed_file(graft_commands driverHeaderText driver.h)
+graft_embed_file(graft_commands driverSourceText driver.c)

@@ -3,7 +3,6 @@
 #include "codegen/architecture.h"
 #include "codegen/link/nvcc.h"
 #include "codegen/link/process.h"
-#include "driver_text.h"
 #include "runtime/error.h"
 #include "runtime/files.h"
 #include "tools/graft/batches.h"
@@ -15,6 +14,9 @@
 #include <sstream>
 
 namespace graft {
+
+extern const std::string_view driverHeaderText, driverSourceText;
+
 namespace {
 
 namespace fs = std::filesystem;

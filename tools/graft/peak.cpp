@@ -26,7 +26,7 @@ template <typename Vector, int Chains>
   for (int64_t round = 0; round < rounds; ++round) {
 #pragma GCC unroll 32
     for (int chain = 0; chain < Chains; ++chain)
-      sums[chain] += factor * other;
+      sums[chain] = sums[chain] * factor + other;
   }
   for (const Vector& sum : sums)
     for (int lane = 0; lane < lanes; ++lane)

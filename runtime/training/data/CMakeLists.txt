@@ -39,6 +39,9 @@ add_dependencies(graft_data graft_decoder)
 target_compile_definitions(graft_data PRIVATE GRAFT_DECODER="$<TARGET_FILE_NAME:graft_decoder>")
 # Fused multiply-adds would make batches depend on the processor.
 target_compile_options(graft_data PRIVATE -ffp-contract=off)
+# Their loops over pixels are left to the vectoriser, which must be free to compare floats.
+set_source_files_properties(erasing.cpp mixing.cpp normalise.cpp weather.cpp PROPERTIES
+                            COMPILE_OPTIONS "-O3;-fno-trapping-math;-fopenmp-simd")
 target_link_libraries(
   graft_data
   PUBLIC graft_classifier Threads::Threads

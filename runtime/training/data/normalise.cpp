@@ -72,9 +72,9 @@ Framed frame(const Pixels& pixels, int height, int width, Pixels& room) {
 
 FOR_EACH_PROCESSOR void fillPlain(const uint8_t* __restrict pixels, size_t area, Levels levels,
                                   float* __restrict tensor) {
-#pragma clang loop vectorize(assume_safety)
+#pragma omp simd
   for (size_t index = 0; index < area; ++index)
-#pragma unroll
+#pragma GCC unroll 3
     for (size_t channel = 0; channel < 3; ++channel)
       tensor[channel * area + index] = levels.of(channel, pixels[3 * index + channel]);
 }
@@ -124,7 +124,7 @@ template <bool reflects, bool tints>
     for (int start = 0; start < source.width; start += longestRun) {
       const int count = std::min(longestRun, source.width - start);
       const float rowX = map.x + row * map.xPerRow, rowY = map.y + row * map.yPerRow;
-#pragma clang loop interleave_count(1)
+#pragma omp simd
       for (int index = 0; index < count; ++index) {
         const float column = start + index;
         float x = rowX + column * map.xPerColumn, y = rowY + column * map.yPerColumn;
@@ -135,21 +135,21 @@ template <bool reflects, bool tints>
         rightWeights[index] = x - left;
         lowerWeights[index] = y - top;
       }
-#pragma clang loop vectorize(disable) unroll_count(4)
+#pragma GCC unroll 4
       for (int index = 0; index < count; ++index) {
         const uint8_t* corner = source.bytes + offsets[index];
         std::memcpy(&upper[index], corner, sizeof(Neighbours));
         std::memcpy(&lower[index], corner + source.rowBytes, sizeof(Neighbours));
       }
       float* run = tensor + size_t(row) * source.width + start;
-#pragma clang loop vectorize(assume_safety) interleave_count(1)
+#pragma omp simd
       for (int index = 0; index < count; ++index) {
         const Neighbours above = upper[index], below = lower[index];
         const float across = rightWeights[index], down = lowerWeights[index];
         const float red = blend(above, below, 0, across, down);
         const float green = blend(above, below, 1, across, down);
         const float blue = blend(above, below, 2, across, down);
-#pragma unroll
+#pragma GCC unroll 3
         for (int channel = 0; channel < 3; ++channel) {
           const float plain = channel == 0 ? red : channel == 1 ? green : blue;
           run[channel * area + index] = levels.of(

@@ -207,8 +207,9 @@ TEST_F(Filling, KeepAugmentErasesTheLeastSalientOrPastesTheMost) {
       std::vector<float> original(valueCount(size)), expected = original;
       loadInput(data.samples[0].file, size, original);
       normalise(loadPixels(data.samples[0].file, size), size, draw.warp, {}, expected.data());
-      if (size == student)
+      if (size == student) {
         EXPECT_EQ(shown, pastes ? original : expected);
+      }
       for (int index = 0; index < std::ssize(expected); ++index)
         if ((index % size.width < size.width / 2) == pastes &&
             (index / size.width % size.height < size.height / 2) == pastes)

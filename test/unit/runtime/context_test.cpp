@@ -136,8 +136,9 @@ TEST(Context, FitsAWorkspaceOfAnyAlignmentAndContent) {
           fill(scratch.data(), scratch.size(), share.endTask);
         else
           EXPECT_THAT(scratch, Each(share.endTask));
-        if (share.step == 2 && share.firstTask == 0)
+        if (share.step == 2 && share.firstTask == 0) {
           EXPECT_EQ((*share.at<int>(GraftStates))++, initialState + call);
+        }
       });
     context.reset();
     EXPECT_THAT(std::span(memory).first(shift), Each(0xff));
