@@ -97,7 +97,7 @@ def pytorch_step(case: str, mode: Mode, options: argparse.Namespace) -> Step:
     classes = [*network.student.parameters()][-1].numel()  # The head's bias.
     image, targets = map(torch.from_numpy, random_batch(classes, options))
     if mode.channels_last:
-        network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network = network.to(memory_format=torch.channels_last)
         image = image.contiguous(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(network.trained().values(), 1e-4, fused=True)
     forward = torch.compile(network, dynamic=False) if mode.compiled else network

@@ -30,7 +30,10 @@ def run(*command: object, folder: Path) -> None:
 
 
 def for_ncnn(network: torch.nn.Module, picture: torch.Tensor, folder: Path) -> None:
-    torch.jit.trace(network, picture).save(folder / "model.pt")  # type: ignore[no-untyped-call]
+    # pnnx's own route starts from TorchScript, whose tracer PyTorch no longer makes public.
+    from torch.jit._trace import trace
+
+    trace(network, picture).save(folder / "model.pt")  # type: ignore[no-untyped-call]
     shape = ",".join(map(str, picture.shape))
     run(PACKAGES / "pnnx/pnnx", "model.pt", f"inputshape=[{shape}]", "fp16=0", folder=folder)
     for leftover in [folder / "model.pt", *folder.glob("*pnnx*")]:
