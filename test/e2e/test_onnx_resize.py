@@ -29,8 +29,9 @@ def test_fractional_scales_in_each_coordinate_mode(check):
     check(g, run_reference(g))
 
 
-def test_forms_that_exporters_write(check):
-    g = Graph(18)
+@pytest.mark.parametrize("opset", [18, 19])
+def test_forms_that_exporters_write(check, opset):
+    g = Graph(opset)
     x, nothing = g.input(1, 3, 10, 5), np.array([], np.float32)
     floor = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
     g.Resize(x, nothing, [1, 1, 2.0, 3.0], **floor)

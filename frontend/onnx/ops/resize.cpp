@@ -107,10 +107,9 @@ std::vector<Axis> axesOf(const Tensor& x, const Request& request) {
 }
 
 /// Where each element of the result lies on the operand's axis.
-Reals placesOf(const Axis& axis, std::string_view mode, int64_t opset) {
+Reals placesOf(const Axis& axis, std::string_view mode) {
   const auto from = static_cast<double>(axis.from), to = static_cast<double>(axis.to);
-  // Opset 19 brought the unrounded length, and its tests align corners by that.
-  const double steps = (opset >= 19 ? axis.exactLength() : to) - 1;
+  const double steps = to - 1;
   const auto unscaled = [&](double place) { return place * axis.denominator / axis.numerator; };
   const auto placeOf = [&](double index) {
     if (mode == "asymmetric")
@@ -220,7 +219,7 @@ Tensor resize(Call& call, const Request& request, const Method& method) {
   for (const Axis& axis : axes) {
     // An axis that keeps its scale keeps its elements, even where the mode shifts by half of one.
     const bool isKept = axis.scale() == 1 && request.coordinates != cropping;
-    places.push_back(placesOf(axis, isKept ? "asymmetric" : request.coordinates, call.opset()));
+    places.push_back(placesOf(axis, isKept ? "asymmetric" : request.coordinates));
   }
   Tensor y = method.isNearest ? nearest(x, axes, places, method.rounding)
                               : interpolated(x, axes, places, method);
