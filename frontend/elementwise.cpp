@@ -136,7 +136,8 @@ Tensor gelu(const Tensor& x) { return x * (erf(x * std::sqrt(0.5)) * 0.5 + 0.5);
 
 Tensor geluByTanh(const Tensor& x) {
   const Tensor cubic = x + x * x * x * 0.044715;
-  return x * (tanh(cubic * std::sqrt(2 / std::numbers::pi)) * 0.5 + 0.5);
+  // This is (1 + tanh(u)) / 2, without the sum that loses the negative tail.
+  return x * sigmoid(cubic * (2 * std::sqrt(2 / std::numbers::pi)));
 }
 
 Tensor softplus(const Tensor& x) {

@@ -37,8 +37,13 @@ Tensor softmax(const Tensor& x, int64_t axis) {
 }
 
 Tensor logSoftmax(const Tensor& x, int64_t axis) {
-  const Tensor shifted = x - largest(x, {axis});
-  return shifted - log(sum(exp(shifted), {axis}));
+  const Tensor wide = widened(x), shifted = wide - largest(wide, {axis});
+  // A peak's term of 1 would swallow the small ones, so peaks are counted apart. There `shifted` is
+  // 0, with the slope of its exponential.
+  const Tensor isPeak = equal(shifted, 0);
+  const Tensor rest = sum(where(isPeak, shifted, exp(shifted)), {axis});
+  const Tensor ties = sum(where(isPeak, scalarLike(wide, 1), 0), {axis}) - 1;
+  return cast(shifted - log1p(rest + ties), x.dtype());
 }
 
 Tensor standardise(const Tensor& x, const Ints& axes, double epsilon) {

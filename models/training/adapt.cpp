@@ -22,7 +22,8 @@ size_t heightAxisOf(const std::string& input, const Shape& shape) {
   return shape[1] == 3 ? 2 : 1;
 }
 
-/// The x of `x - log(sum(exp(x)))`, less any shift by its maximum, as `logSoftmax` writes it.
+/// The x of `x - log(sum(exp(x)))`, less any shift by its maximum, in that form or in
+/// `logSoftmax`'s.
 Value* underLogSoftmax(Value* value) {
   const auto operandOf = [](const Value* result, size_t index, auto isWanted) {
     return result != nullptr && isWanted(*result->producer) ? result->producer->operands[index]
@@ -31,8 +32,12 @@ Value* underLogSoftmax(Value* value) {
   const auto is = [](ScalarOp kind) { return [kind](const Node& node) { return node.is(kind); }; };
   const auto reduces = [](const Node& node) { return node.is<op::Reduce>(); };
   const Value* shifted = operandOf(value, 0, is(ScalarOp::Sub));
-  const Value* sum = operandOf(operandOf(value, 1, is(ScalarOp::Sub)), 0, is(ScalarOp::Log));
-  const Value* summed = operandOf(operandOf(sum, 0, reduces), 0, is(ScalarOp::Exp));
+  const Value* logarithm = operandOf(value, 1, is(ScalarOp::Sub));
+  const Value* terms = operandOf(operandOf(logarithm, 0, is(ScalarOp::Log)), 0, reduces);
+  if (const Value* excess = operandOf(logarithm, 0, is(ScalarOp::Log1p)))
+    terms = operandOf(operandOf(operandOf(excess, 0, is(ScalarOp::Add)), 0, reduces), 2,
+                      is(ScalarOp::Select));
+  const Value* summed = operandOf(terms, 0, is(ScalarOp::Exp));
   return summed == shifted ? operandOf(shifted, 0, is(ScalarOp::Sub)) : nullptr;
 }
 
