@@ -160,6 +160,8 @@ def test_max_pool_indices(check):
     window = {"kernel_shape": [3, 2], "strides": [2, 2], "pads": [1, 0, 1, 0]}
     g.MaxPool(x, dilations=[1, 2], ceil_mode=1, storage_order=1, outputs=2, **window)
     g.MaxUnpool(*g.MaxPool(x, outputs=2, **window), **window)
+    halving = {"kernel_shape": [2, 2], "strides": [2, 2]}
+    g.MaxUnpool(*g.MaxPool(x, outputs=2, **halving), [2, 3, 7, 6], **halving)
     check(g)
 
 

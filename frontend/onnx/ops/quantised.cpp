@@ -81,7 +81,7 @@ Results importDynamicQuantizeLinear(Call& call) {
   const Ints axes = firstAxes(x.rank());
   const Tensor low = min(reshape(smallest(x, axes), {}), 0),
                high = max(reshape(largest(x, axes), {}), 0);
-  const Tensor scale = where(equal(high, low), 1, high - low) / steps;
+  const Tensor scale = where(equal(high, low), 1, (high - low) / steps);
   const Tensor zero = cast(round(-low / scale), DType::U8);
   return Tensors{toLevels(x / scale, zero), scale, zero};
 }

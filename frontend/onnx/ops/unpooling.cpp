@@ -25,18 +25,15 @@ Results importMaxUnpool(Call& call) {
   for (size_t axis = 0; axis < kernel.size(); ++axis)
     shape[axis + 2] = (shape[axis + 2] - 1) * window.stride(axis) + kernel[axis] -
                       window.padBefore(axis) - window.padAfter(axis);
+  if (call.hasInput(2)) {
+    shape = call.integers(2);
+    if (std::ssize(shape) != x.rank())
+      fail("output_shape {} does not suit {}", toString(shape), toString(x.shape()));
+  }
   const int64_t size = elementCount(shape);
   const Tensor positions = naturalPositionsOf(flatten(call.inputOfShape(1, x.shape()), 0), size);
-  Tensor y = reshape(
-      scatterAt(filled(call.scope(), x.dtype(), {size}, 0), 0, positions, flatten(x, 0)), shape);
-  // As in the standard's tests, indices count in the shape above, which is a corner of this one.
-  const Shape wanted = call.hasInput(2) ? call.integers(2) : shape;
-  if (!std::ranges::equal(wanted, shape, std::greater_equal()))
-    fail("output_shape {} does not hold the {} that the windows reach", toString(wanted),
-         toString(shape));
-  for (int64_t axis = 0; axis < y.rank(); ++axis)
-    y = pad(y, axis, 0, wanted[axis] - shape[axis]);
-  return y;
+  return reshape(scatterAt(filled(call.scope(), x.dtype(), {size}, 0), 0, positions, flatten(x, 0)),
+                 shape);
 }
 
 } // namespace
