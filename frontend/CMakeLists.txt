@@ -50,6 +50,7 @@ graft_library(
   onnx/ops/ngrams.cpp
   onnx/ops/norms.cpp
   onnx/ops/ordered.cpp
+  onnx/ops/packing.cpp
   onnx/ops/positions.cpp
   onnx/ops/products.cpp
   onnx/ops/qlinear.cpp

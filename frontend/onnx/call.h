@@ -145,6 +145,7 @@ OpTable lossOps();
 OpTable ngramOps();
 OpTable normOps();
 OpTable orderedOps();
+OpTable packingOps();
 OpTable positionOps();
 OpTable productOps();
 OpTable qlinearOps();

@@ -6,7 +6,7 @@ namespace graft::onnx {
 namespace {
 
 /// Before opset 7, broadcasting had other rules. A later one than these may change any op.
-constexpr int64_t oldestOpset = 7, newestOpset = 27;
+constexpr int64_t oldestOpset = 7, newestOpset = 29;
 constexpr const char* notSupported = "this op is not supported";
 
 const OpTable& supportedOps() {
@@ -14,9 +14,9 @@ const OpTable& supportedOps() {
     OpTable all;
     for (const auto family : {
              activationOps, attentionOps, constantOps,  controlOps,   elementwiseOps, indexingOps,
-             lossOps,       ngramOps,     normOps,      orderedOps,   positionOps,    productOps,
-             qlinearOps,    quantisedOps, recurrentOps, reductionOps, resizeOps,      rotaryOps,
-             samplingOps,   signalOps,    unpoolingOps, viewOps,      windowOps,
+             lossOps,       ngramOps,     normOps,      orderedOps,   packingOps,     positionOps,
+             productOps,    qlinearOps,   quantisedOps, recurrentOps, reductionOps,   resizeOps,
+             rotaryOps,     samplingOps,  signalOps,    unpoolingOps, viewOps,        windowOps,
          })
       all.merge(family());
     return all;

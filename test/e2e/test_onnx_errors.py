@@ -72,7 +72,7 @@ def test_forms_that_are_not_handled(refusal, cause):
     assert g.proto.node[0].name in message
 
 
-@pytest.mark.parametrize("opset", [6, 1000])
+@pytest.mark.parametrize("opset", [6, 30])
 def test_unknown_opsets(refusal, opset):
     assert f"opset {opset} is not supported" in refusal(product(opset=opset))
 

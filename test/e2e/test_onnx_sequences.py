@@ -1,7 +1,17 @@
 """Imported attention, recurrent layers and transforms of signals."""
 
 import numpy as np
-from onnx_graphs import Graph
+from onnx_graphs import Graph, run_reference
+
+
+def test_attention_in_windows_and_behind_a_padded_cache(check):
+    g = Graph(25)
+    q, k, v = g.input(2, 2, 5, 8), g.input(2, 2, 3, 8), g.input(2, 2, 3, 4)
+    lengths = g.feed(np.array([3, 2]))
+    g.Attention(q, k, v, left_window_size=1, right_window_size=0)  # The last query sees no key.
+    g.Attention(q, k, v, None, None, None, lengths, is_causal=1)
+    g.Attention(q, k, v, None, None, None, lengths, left_window_size=0, right_window_size=1)
+    check(g, run_reference(g))
 
 
 def test_attention_with_masks_and_large_logits(check):

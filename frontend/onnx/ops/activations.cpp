@@ -43,25 +43,36 @@ Results importSelu(Call& call) {
 }
 
 Results importCelu(Call& call) {
-  const Tensor x = call.input(0);
+  const Tensor x = widened(call.input(0));
   const double alpha = call.real("alpha", 1);
   const Tensor below = min((exp(x / alpha) - 1) * alpha, 0);
-  return relu(x) + below;
+  return cast(relu(x) + below, call.input(0).dtype());
 }
 
 Results importHardSigmoid(Call& call) {
   return hardSigmoid(call.input(0), call.real("alpha", 0.2F), call.real("beta", 0.5));
 }
 
-Results importSwish(Call& call) {
-  const Tensor x = call.input(0);
+Tensor swishOf(Call& call, const Tensor& x) {
   const double alpha = call.real("alpha", 1);
   return alpha == 1 ? silu(x) : x * sigmoid(x * alpha);
 }
 
-Results importGelu(Call& call) {
-  const Tensor x = call.input(0);
+Tensor geluOf(Call& call, const Tensor& x) {
   return call.choice("approximate", {"none", "tanh"}) == "tanh" ? geluByTanh(x) : gelu(x);
+}
+
+using Activation = Tensor (*)(Call&, const Tensor&);
+
+template <Activation Function>
+Results alone(Call& call) {
+  return Function(call, call.input(0));
+}
+
+template <Activation Function>
+Results asGate(Call& call) {
+  const Tensor gate = call.input(0), values = call.inputOfShape(1, gate.shape());
+  return cast(Function(call, widened(gate)) * widened(values), gate.dtype());
 }
 
 Results importDropout(Call& call) {
@@ -89,7 +100,8 @@ OpTable activationOps() {
       {"Clip", importClip},
       {"Dropout", importDropout},
       {"Elu", importElu},
-      {"Gelu", importGelu},
+      {"GeGLU", asGate<geluOf>},
+      {"Gelu", alone<geluOf>},
       {"HardSigmoid", importHardSigmoid},
       {"HardSwish", unary<dsl::hardSwish>},
       {"LeakyRelu", importLeakyRelu},
@@ -101,7 +113,8 @@ OpTable activationOps() {
       {"Sigmoid", unary<dsl::sigmoid>},
       {"Softplus", unary<dsl::softplus>},
       {"Softsign", unary<dsl::softsign>},
-      {"Swish", importSwish},
+      {"SwiGLU", asGate<swishOf>},
+      {"Swish", alone<swishOf>},
       {"ThresholdedRelu", importThresholdedRelu},
   };
 }

@@ -37,9 +37,28 @@ double defaultScale(const Tensor& queries) {
   return 1 / std::sqrt(static_cast<double>(queries.size(3)));
 }
 
-/// What the mask, causality and padding add to the scores, if anything.
+/// Each query's place among the keys: the queries are the newest tokens of a cache.
+Tensor placesOfQueries(Call& call, const Tensor& scores) {
+  Tensor places = unsqueeze(countTo(call.scope(), scores.size(2), DType::I64), {1});
+  if (call.hasInput(4))
+    return places + static_cast<double>(call.input(4).size(2));
+  if (!call.hasInput(6))
+    return places;
+  const Tensor lengths = alongAxis(call.inputOfShape(6, {scores.size(0)}), scores, 0);
+  return places + (lengths - static_cast<double>(scores.size(2)));
+}
+
+/// How far a query sees to one side, unless that has no bound.
+std::optional<double> windowSize(Call& call, std::string_view name) {
+  const int64_t size = call.opset() < 25 ? -1 : call.findUnbounded<int64_t>(name).value_or(-1);
+  if (size < -1)
+    fail("{} is {}, but must be -1 or more", name, size);
+  return size == -1 || size > maxElements ? std::nullopt : std::optional<double>(size);
+}
+
+/// What the mask, causality, window and padding add to the scores, if anything.
 std::optional<Tensor> biasOf(Call& call, const Tensor& scores) {
-  const int64_t queries = scores.size(2), keys = scores.size(3);
+  const int64_t keys = scores.size(3);
   std::optional<Tensor> bias;
   const auto allowOnly = [&](const Tensor& allowed) {
     bias = where(allowed, bias.value_or(scalarLike(scores, 0)), -HUGE_VAL);
@@ -53,14 +72,15 @@ std::optional<Tensor> biasOf(Call& call, const Tensor& scores) {
     if (bias->rank() > 0 && bias->size(-1) < keys && (call.opset() >= 24 || bias->size(-1) != 1))
       bias = pad(*bias, -1, 0, keys - bias->size(-1), -HUGE_VAL);
   }
-  const Tensor key = countTo(call.scope(), keys);
-  if (call.flag("is_causal")) {
-    const auto past = static_cast<double>(call.hasInput(4) ? call.input(4).size(2) : 0);
-    allowOnly(lessEqual(key, unsqueeze(countTo(call.scope(), queries) + past, {1})));
-  }
+  const Tensor key = countTo(call.scope(), keys, DType::I64), query = placesOfQueries(call, scores);
+  if (call.flag("is_causal"))
+    allowOnly(lessEqual(key, query));
+  if (const std::optional<double> size = windowSize(call, "left_window_size"))
+    allowOnly(greaterEqual(key, query - *size));
+  if (const std::optional<double> size = windowSize(call, "right_window_size"))
+    allowOnly(lessEqual(key, query + *size));
   if (call.hasInput(6))
-    allowOnly(
-        less(cast(key, DType::I64), alongAxis(call.inputOfShape(6, {scores.size(0)}), scores, 0)));
+    allowOnly(less(key, alongAxis(call.inputOfShape(6, {scores.size(0)}), scores, 0)));
   if (bias && broadcastShapes(bias->shape(), scores.shape()) != scores.shape())
     fail("a mask of {} does not suit scores of {}", toString(bias->shape()),
          toString(scores.shape()));
@@ -69,7 +89,7 @@ std::optional<Tensor> biasOf(Call& call, const Tensor& scores) {
 
 /// The queries that may attend to no key, unless it is known that there are none.
 std::optional<Tensor> blindQueries(Call& call, const std::optional<Tensor>& bias) {
-  if (!bias || (!call.hasInput(3) && !call.hasInput(6)))
+  if (!bias || (!call.hasInput(3) && !call.hasInput(6) && !windowSize(call, "left_window_size")))
     return std::nullopt;
   Tensor blind = equal(bias->rank() > 0 ? largest(*bias, {-1}) : *bias, -HUGE_VAL);
   const Array* known = call.known(blind);
@@ -112,12 +132,22 @@ Results importAttention(Call& call) {
 Results importLinearAttention(Call& call) {
   const std::string_view rule =
       call.choice("update_rule", {"gated_delta", "linear", "gated", "delta"});
-  const auto heads = call.required<int64_t>("kv_num_heads");
+  const auto queryHeads = call.required<int64_t>("q_num_heads"),
+             keyHeads = call.required<int64_t>("kv_num_heads");
+  const int64_t valueHeads = call.opset() < 29 ? 0 : call.integer("v_num_heads", 0);
   const auto split = [&](size_t index, int64_t count) {
     return splitHeads(widened(call.input(index)), count);
   };
-  const Tensor queries = split(0, call.required<int64_t>("q_num_heads"));
-  const Tensor keys = split(1, heads), values = split(2, heads);
+  const int64_t heads = valueHeads != 0 ? valueHeads : keyHeads;
+  Tensor queries = split(0, queryHeads), keys = split(1, keyHeads);
+  const Tensor values = split(2, heads);
+  if (valueHeads != 0) {
+    if (queryHeads != keyHeads || valueHeads % keyHeads != 0)
+      fail("{} value heads cannot share {} query heads and {} key heads", valueHeads, queryHeads,
+           keyHeads);
+    queries = repeatEach(queries, {1, valueHeads / keyHeads, 1, 1});
+    keys = repeatEach(keys, {1, valueHeads / keyHeads, 1, 1});
+  }
   const Shape shape{keys.size(0), heads, keys.size(3), values.size(3)};
   Tensor state = call.hasInput(3) ? cast(call.inputOfShape(3, shape), keys.dtype())
                                   : filled(call.scope(), keys.dtype(), shape, 0);
@@ -129,7 +159,7 @@ Results importLinearAttention(Call& call) {
   call.ignore("chunk_size");
 
   checkUnrolledSteps(queries.size(2));
-  Tensors outputs;
+  Tensors outputs, states;
   for (int64_t step = 0; step < queries.size(2); ++step) {
     const auto row = [&](const Tensor& x) { return slice(x, 2, step, 1); };
     if (decay)
@@ -138,11 +168,20 @@ Results importLinearAttention(Call& call) {
         rate ? row(*rate) * (row(values) - matmul(row(keys), state)) : row(values);
     state = state + transpose(row(keys)) * written;
     outputs.push_back(matmul(row(queries), sharedAmong(queries, state)));
+    if (call.hasOutput(2))
+      states.push_back(state);
   }
   const double scale = call.real("scale", 0);
-  const Tensor y = joinHeads(concat(outputs, 2)) * (scale != 0 ? scale : defaultScale(queries));
-  return Tensors{cast(y, call.input(0).dtype()),
-                 cast(state, call.input(call.hasInput(3) ? 3 : 0).dtype())};
+  const Tensor all = outputs.empty() ? filled(call.scope(), state.dtype(),
+                                              {shape[0], queries.size(1), 0, shape[3]}, 0)
+                                     : concat(outputs, 2);
+  const Tensor y = joinHeads(all) * (scale != 0 ? scale : defaultScale(queries));
+  const DType stateType = call.input(call.hasInput(3) ? 3 : 0).dtype();
+  Tensors results{cast(y, call.input(0).dtype()), cast(state, stateType)};
+  if (call.opset() >= 29 && call.hasOutput(2))
+    results.push_back(
+        cast(states.empty() ? slice(unsqueeze(state, {1}), 1, 0, 0) : stack(states, 1), stateType));
+  return results;
 }
 
 } // namespace

@@ -72,10 +72,11 @@ Results importMod(Call& call) {
   const Tensor remainder = isFloat(a.dtype()) ? fmod(a, b) : a - a / b * b;
   if (call.flag("fmod"))
     return remainder;
-  // The result takes the divisor's sign.
+  // The result takes the divisor's sign, even where it is zero.
   const Tensor divisorSign = sign(b);
   const Tensor opposite = less(sign(remainder) * divisorSign, 0);
-  return where(opposite, remainder + b, remainder);
+  const Tensor y = where(opposite, remainder + b, remainder);
+  return isFloat(a.dtype()) ? abs(y) * divisorSign : y;
 }
 
 Results importWhere(Call& call) { return where(call.input(0), call.input(1), call.input(2)); }
@@ -140,6 +141,7 @@ OpTable elementwiseOps() {
       {"Equal", binary<dsl::equal>},
       {"Erf", unary<dsl::erf>},
       {"Exp", unary<dsl::exp>},
+      {"Expm1", unary<dsl::expm1>},
       {"Floor", unary<dsl::floor>},
       {"Greater", binary<dsl::greater>},
       {"GreaterOrEqual", binary<dsl::greaterEqual>},
@@ -149,6 +151,7 @@ OpTable elementwiseOps() {
       {"Less", binary<dsl::less>},
       {"LessOrEqual", binary<dsl::lessEqual>},
       {"Log", unary<dsl::log>},
+      {"Log1p", unary<dsl::log1p>},
       {"Max", variadic<dsl::max>},
       {"Mean", importMean},
       {"Min", variadic<dsl::min>},

@@ -45,22 +45,51 @@ Results importGatherElements(Call& call) {
   return gatherAt(reachedBy(indices, x, axis), axis, positionsOf(indices, x.size(axis)));
 }
 
-op::Combiner combinerOf(Call& call) {
+/// Each term is divided before it is added, so no sum overflows. Integers are exact, and round
+/// down.
+Tensor scatterMeans(const Tensor& x, int64_t axis, const Tensor& positions, const Tensor& updates) {
+  if (x.dtype() == DType::Bool)
+    fail("booleans have no mean");
+  const DType wide = isFloat(x.dtype())           ? DType::F64
+                     : isSignedInteger(x.dtype()) ? DType::I64
+                                                  : DType::U64;
+  const auto added = [&](const Tensor& first, const Tensor& others) {
+    return scatterAt(first, axis, positions, others, op::Combiner::Sum);
+  };
+  const auto ones = [](const Tensor& like) {
+    return filled(like.scope(), DType::I32, like.shape(), 1);
+  };
+  const Tensor counts = cast(added(ones(x), ones(updates)), wide),
+               shares = gatherAt(counts, axis, positions);
+  const Tensor first = cast(x, wide), others = cast(updates, wide);
+  const Tensor quotients = added(first / counts, others / shares);
+  if (isFloat(wide))
+    return cast(quotients, x.dtype());
+  const Tensor rest = added(first - first / counts * counts, others - others / shares * shares);
+  const Tensor roundedUp = less(rest, rest / counts * counts);
+  return cast(quotients + rest / counts - cast(roundedUp, wide), x.dtype());
+}
+
+/// `scatterAt`, with the node's reduction.
+Tensor scatter(Call& call, const Tensor& x, int64_t axis, const Tensor& positions,
+               const Tensor& updates) {
   using enum op::Combiner;
   static const std::map<std::string_view, op::Combiner> combiners = {
       {"none", Replace}, {"add", Sum}, {"mul", Product}, {"max", Max}, {"min", Min}};
-  if (call.opset() < 16)
-    return Replace;
-  return combiners.at(call.opset() < 18
-                          ? call.choice("reduction", {"none", "add", "mul"})
-                          : call.choice("reduction", {"none", "add", "mul", "max", "min"}));
+  if (call.opset() >= 29 && call.find<std::string>("reduction") == "mean")
+    return scatterMeans(x, axis, positions, updates);
+  const std::string_view reduction =
+      call.opset() < 16   ? "none"
+      : call.opset() < 18 ? call.choice("reduction", {"none", "add", "mul"})
+                          : call.choice("reduction", {"none", "add", "mul", "max", "min"});
+  return scatterAt(x, axis, positions, updates, combiners.at(reduction));
 }
 
 Results importScatterElements(Call& call) {
   const Tensor x = call.input(0), indices = call.inputOfRank(1, x.rank());
   const int64_t axis = x.axis(call.integer("axis", 0));
-  Tensor y = scatterAt(reachedBy(indices, x, axis), axis, positionsOf(indices, x.size(axis)),
-                       call.inputOfShape(2, indices.shape()), combinerOf(call));
+  Tensor y = scatter(call, reachedBy(indices, x, axis), axis, positionsOf(indices, x.size(axis)),
+                     call.inputOfShape(2, indices.shape()));
   // The rest of x goes back round it.
   for (int64_t other = 0; other < x.rank(); ++other) {
     const int64_t reached = y.size(other);
@@ -112,7 +141,7 @@ Results importScatterND(Call& call) {
   const auto [table, positions, gathered] = tuplesOf(call.input(0), call.input(1), 0);
   const Tensor updates =
       reshape(call.inputOfShape(2, gathered), {1, positions.size(1), table.size(2)});
-  return reshape(scatterAt(table, 1, positions, updates, combinerOf(call)), call.input(0).shape());
+  return reshape(scatter(call, table, 1, positions, updates), call.input(0).shape());
 }
 
 Results importTensorScatter(Call& call) {

@@ -131,7 +131,7 @@ Results importGroupNormalization(Call& call) {
 }
 
 Results importMeanVarianceNormalization(Call& call) {
-  constexpr double epsilon = 1e-9;
+  const double epsilon = call.opset() < 29 ? 1e-9 : call.real("epsilon", 1e-9F);
   const Tensor x = widened(call.input(0));
   Ints axes = call.find<Ints>("axes").value_or(Ints{0, 2, 3});
   if (axes.empty())

@@ -4,6 +4,8 @@
 #include "frontend/running.h"
 #include "frontend/top_k.h"
 
+#include <cmath>
+
 // Ops whose usual algorithms take the elements one after another.
 
 namespace graft::onnx {
@@ -25,6 +27,24 @@ template <op::Combiner Combiner>
 Results importCumulative(Call& call) {
   return accumulate(call.input(0), call.oneInteger(1),
                     {Combiner, call.flag("exclusive"), call.flag("reverse")});
+}
+
+Tensor logAddExp(const Tensor& a, const Tensor& b) {
+  const Tensor rises = less(a, b), high = where(rises, b, a), low = where(rises, a, b);
+  return high + log1p(exp(low - where(less(abs(high), HUGE_VAL), high, 0)));
+}
+
+/// Each step doubles the reach of every result. One shift for the whole axis would lose the
+/// prefixes that are far below its peak.
+Results importLogCumSumExp(Call& call) {
+  Tensor y = widened(call.input(0));
+  const int64_t axis = call.integer("axis", 0), size = y.size(axis);
+  for (int64_t reach = 1; reach < size; reach *= 2) {
+    const Tensor joined =
+        logAddExp(slice(y, axis, 0, size - reach), slice(y, axis, reach, size - reach));
+    y = dsl::concat({slice(y, axis, 0, reach), joined}, axis);
+  }
+  return cast(y, call.input(0).dtype());
 }
 
 /// Gaussian elimination with partial pivoting. Each step leaves a matrix that is one smaller.
@@ -57,6 +77,7 @@ OpTable orderedOps() {
       {"CumProd", importCumulative<op::Combiner::Product>},
       {"CumSum", importCumulative<op::Combiner::Sum>},
       {"Det", importDet},
+      {"LogCumSumExp", importLogCumSumExp},
       {"TopK", importTopK},
   };
 }

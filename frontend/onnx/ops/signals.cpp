@@ -100,8 +100,13 @@ Results cosineWindow(Call& call, std::initializer_list<double> amplitudes) {
 }
 
 Results importHannWindow(Call& call) { return cosineWindow(call, {0.5, -0.5}); }
-Results importHammingWindow(Call& call) { return cosineWindow(call, {25.0 / 46, -21.0 / 46}); }
 Results importBlackmanWindow(Call& call) { return cosineWindow(call, {0.42, -0.5, 0.08}); }
+
+Results importHammingWindow(Call& call) {
+  if (call.opset() < 29)
+    return cosineWindow(call, {25.0 / 46, -21.0 / 46});
+  return cosineWindow(call, {call.real("alpha", 0.54F), -call.real("beta", 0.46F)});
+}
 
 Results importMelWeightMatrix(Call& call) {
   constexpr double knee = 700; // In hertz. Mels are in proportion to log(1 + hertz / knee).

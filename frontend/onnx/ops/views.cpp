@@ -165,6 +165,16 @@ Results importSlice(Call& call) {
   return x;
 }
 
+/// Adds before it removes, so that a negative count may reach into the other end's padding.
+Tensor padOrCrop(const Tensor& x, int64_t axis, int64_t before, int64_t after,
+                 const Tensor& value) {
+  if (std::min(before, after) >= -x.size(axis))
+    return pad(x, axis, before, after, value);
+  const Tensor grown =
+      pad(x, axis, std::max<int64_t>(before, 0), std::max<int64_t>(after, 0), value);
+  return pad(grown, axis, std::min<int64_t>(before, 0), std::min<int64_t>(after, 0));
+}
+
 Results importPad(Call& call) {
   Tensor x = call.input(0);
   const Ints pads = requiredList(call, "pads", 1, 11);
@@ -179,7 +189,7 @@ Results importPad(Call& call) {
   using enum dsl::Border;
   const dsl::Border border = mode == "edge" ? Edge : mode == "wrap" ? Wrap : Reflect;
   for (size_t i = 0; i < count; ++i)
-    x = mode == "constant" ? pad(x, axes[i], pads[i], pads[count + i], value)
+    x = mode == "constant" ? padOrCrop(x, axes[i], pads[i], pads[count + i], value)
                            : pad(x, axes[i], pads[i], pads[count + i], border);
   return x;
 }
@@ -218,7 +228,9 @@ Results importSpaceToDepth(Call& call) {
   const Tensor x = call.input(0);
   const int64_t block = blockSizeOf(call), rows = x.size(2) / block, columns = x.size(3) / block;
   const Tensor blocks = reshape(x, {x.size(0), x.size(1), rows, block, columns, block});
-  return reshape(permute(blocks, {0, 3, 5, 1, 2, 4}), {x.size(0), -1, rows, columns});
+  const bool channelsLead = call.opset() >= 28 && call.choice("mode", {"DCR", "CRD"}) == "CRD";
+  const Ints order = channelsLead ? Ints{0, 1, 3, 5, 2, 4} : Ints{0, 3, 5, 1, 2, 4};
+  return reshape(permute(blocks, order), {x.size(0), -1, rows, columns});
 }
 
 } // namespace

@@ -153,11 +153,16 @@ Results importCol2Im(Call& call) {
 
 Results importCausalConvWithState(Call& call) {
   const Tensor x = call.inputOfRank(0, 3), weights = call.inputOfRank(1, 3);
-  const Shape shape{x.size(0), x.size(1), weights.size(2) - 1};
+  const int64_t dilation = call.opset() < 29 ? 1 : call.integer("dilation", 1);
+  if (dilation < 1 || weights.size(2) < 1)
+    fail("its dilation and its kernel's size must be positive");
+  const Shape shape{x.size(0), x.size(1), (weights.size(2) - 1) * dilation};
   const Tensor past =
       call.hasInput(3) ? call.inputOfShape(3, shape) : filled(call.scope(), x.dtype(), shape, 0);
-  const Tensor whole = dsl::concat({past, x}, 2),
-               y = withBias(call, convolve(whole, weights, {.groups = x.size(1)}));
+  const Tensor whole = dsl::concat({past, x}, 2);
+  const op::Conv conv{.window = {.dilations = {dilation}}, .groups = x.size(1)};
+  // The state alone is shorter than the window.
+  const Tensor y = withBias(call, x.size(2) == 0 ? x : convolve(whole, weights, conv));
   const bool activates = call.choice("activation", {"none", "silu", "swish"}) != "none";
   return Tensors{activates ? silu(y) : y, slice(whole, 2, x.size(2), shape[2])};
 }
