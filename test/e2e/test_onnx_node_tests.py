@@ -19,8 +19,24 @@ def test_one_test_of_each_eligible_operator_passes(run):
         case.operator: case for case in all_cases() if case.original is case and not case.exclusion
     }
     assert len(last) >= 150
+    assert run(last.pop("DequantizePacked")).verdict == Verdict.REFUSED
     outcomes = map(run, last.values())
     assert [(o.case.name, o.message) for o in outcomes if o.verdict != Verdict.PASS] == []
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "attention_4d_causal_bf16",
+        "constant_pad_negative_pads",
+        "dynamicquantizelinear_zero_input",
+        "logsoftmax_small_log_probability_float32_axis_-1",
+        "sce_small_loss_float64_mean",
+    ],
+)
+def test_edge_cases_pass(run, name):
+    outcome = run(Case(name))
+    assert outcome.verdict == Verdict.PASS, outcome.message
 
 
 @pytest.mark.parametrize(

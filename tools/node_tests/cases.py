@@ -1,16 +1,16 @@
 """ONNX's node tests, which of them a compiler of fixed shapes can pass, and their constants."""
 
 import functools
+import warnings
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, numpy_helper
-
-FOLDER = Path(onnx.__file__).parent / "backend/test/data/node"
+from onnx.backend.test.case.test_case import TestCase
+from onnx.backend.test.loader import load_model_tests
 
 REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare"
 # The only inputs that become constants, by their names in the standard. Each decides a shape or
@@ -42,6 +42,7 @@ STRUCTURAL_INPUTS = {
     "Squeeze": ["axes"],
     "Tile": ["repeats"],
     "TopK": ["K"],
+    "Unpack": ["count"],
     "Unsqueeze": ["axes"],
     "Upsample": ["scales"],
 }
@@ -61,17 +62,26 @@ TYPE_NAMES = "FLOAT DOUBLE FLOAT16 BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UINT
 COUNTED_TYPES = {getattr(TensorProto, name) for name in TYPE_NAMES.split()}
 
 
+@functools.cache
+def generated() -> dict[str, TestCase]:
+    """The package computes its tests as it loads them, which takes seconds."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # Of the overflows that they test.
+        return {test.name.removeprefix("test_"): test for test in load_model_tests(kind="node")}
+
+
 @dataclass(frozen=True)
 class Case:
     name: str
 
     @property
-    def folder(self) -> Path:
-        return FOLDER / f"test_{self.name}"
+    def test(self) -> TestCase:
+        return generated()[self.name]
 
-    @functools.cached_property
+    @property
     def model(self) -> onnx.ModelProto:
-        return onnx.load(self.folder / "model.onnx")
+        assert self.test.model
+        return self.test.model
 
     @functools.cached_property
     def original(self) -> "Case":
@@ -105,14 +115,18 @@ class Case:
             return "random results"
         return None if elements <= COUNTED_TYPES else "other element types"
 
+    def array(self, side: str, index: int) -> NDArray[Any]:
+        assert self.test.data_sets
+        value = self.test.data_sets[0][side == "output"][index]
+        return numpy_helper.to_array(value) if isinstance(value, TensorProto) else np.asarray(value)
+
     def arrays(self, side: str) -> dict[str, NDArray[Any]]:
         """The tensors of the "input" or "output" side that a .npy file can hold, by name."""
         arrays = {}
         for index, port in enumerate(getattr(self.model.graph, side)):
             element = port.type.tensor_type.elem_type
             if element in COUNTED_TYPES or element == TensorProto.BFLOAT16:
-                tensor = onnx.load_tensor(self.folder / f"test_data_set_0/{side}_{index}.pb")
-                array = numpy_helper.to_array(tensor)
+                array = self.array(side, index)
                 arrays[port.name] = array if element in COUNTED_TYPES else array.astype(np.float32)
         return arrays
 
@@ -133,8 +147,7 @@ class Case:
         structural = self.structural_inputs()
         for index, port in reversed(list(enumerate(self.model.graph.input))):
             if port.name in structural:
-                tensor = onnx.load_tensor(self.folder / f"test_data_set_0/input_{index}.pb")
-                tensor.name = port.name
+                tensor = numpy_helper.from_array(self.array("input", index), port.name)
                 model.graph.initializer.append(tensor)
                 del model.graph.input[index]
         feeds = self.arrays("input")
@@ -142,4 +155,4 @@ class Case:
 
 
 def all_cases() -> list[Case]:
-    return [Case(folder.name.removeprefix("test_")) for folder in sorted(FOLDER.iterdir())]
+    return [Case(name) for name in sorted(generated())]

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from node_tests.cases import Case
 
-# Those of ONNX's own runner.
+# Those of ONNX's own runner, unless a test has its own.
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-3, 1e-7
+BFLOAT16_TOLERANCE = 2**-6
 # The inverse DFT's tests expect up to 2e-7 where the answer is 0: the noise of NumPy's own FFT.
 NOISY_TESTS, NOISY_TOLERANCE = ("dft_inverse", "dft_inverse_opset19"), 1e-6
 SECONDS_FOR_ONE_TEST = 300
@@ -37,14 +38,17 @@ class Outcome:
 
 
 def difference(
-    actual: NDArray[Any], expected: NDArray[Any], absolute: float = ABSOLUTE_TOLERANCE
+    actual: NDArray[Any],
+    expected: NDArray[Any],
+    relative: float = RELATIVE_TOLERANCE,
+    absolute: float = ABSOLUTE_TOLERANCE,
 ) -> str | None:
     """Integers and booleans must be equal."""
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return f"is {actual.dtype}{list(actual.shape)}, not {expected.dtype}{list(expected.shape)}"
     if expected.dtype.kind == "f":
         wide = actual.astype(np.float64), expected.astype(np.float64)
-        agrees = np.isclose(*wide, RELATIVE_TOLERANCE, absolute, equal_nan=True)
+        agrees = np.isclose(*wide, relative, absolute, equal_nan=True)
     else:
         agrees = actual == expected
     if agrees.all():
@@ -62,10 +66,12 @@ def judge(case: Case, printed: str) -> Outcome:
     expected = case.arrays("output")
     if not len(files) == len(expected) == len(case.model.graph.output):
         return Outcome(case, Verdict.WRONG, "its outputs are not those that the test has")
-    absolute = NOISY_TOLERANCE if case.name in NOISY_TESTS else ABSOLUTE_TOLERANCE
-    for file, (name, wanted) in zip(files, expected.items(), strict=True):
-        if fault := difference(np.load(file), wanted, absolute):
-            return Outcome(case, Verdict.WRONG, f"'{name}' {fault}")
+    absolute = NOISY_TOLERANCE if case.name in NOISY_TESTS else case.test.atol
+    for file, port in zip(files, case.model.graph.output, strict=True):
+        coarse = port.type.tensor_type.elem_type == onnx.TensorProto.BFLOAT16
+        relative = max(case.test.rtol, BFLOAT16_TOLERANCE if coarse else 0)
+        if fault := difference(np.load(file), expected[port.name], relative, absolute):
+            return Outcome(case, Verdict.WRONG, f"'{port.name}' {fault}")
     return Outcome(case, Verdict.PASS)
 
 

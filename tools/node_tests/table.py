@@ -3,6 +3,7 @@
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 
 import onnx
 
@@ -30,10 +31,11 @@ The first command writes this page. [ONNX](onnx.md) has the limits that the test
 ## Method
 
 Each test of the `onnx` package is compiled and run by `graft run`. Integers and booleans must be
-equal, and reals within ONNX's own tolerance ({relative:g} relatively, plus {absolute:g}). A test
-passes, is refused with a message, is wrong or crashes. An operator's tests include the `_expanded`
-ones, which have its function body in its place. The two tests of the inverse DFT get {noisy:g} in
-place of {absolute:g}, because they expect NumPy's rounding noise where the answer is 0.
+equal, and reals within ONNX's own tolerance: {relative:g} relatively, plus {absolute:g}, unless the
+test has another, and two steps for bfloat16. A test passes, is refused with a message, is wrong or
+crashes. An operator's tests include the `_expanded` ones, which have its function body in its
+place. The two tests of the inverse DFT get {noisy:g} in place of {absolute:g}, because they expect
+NumPy's rounding noise where the answer is 0.
 
 A test is eligible if its operator is of the standard domain, its result is not random, its shapes
 do not depend on data, and its inputs and outputs are tensors of float, double, half, boolean or
@@ -56,6 +58,20 @@ unless the result depends on shapes and those inputs alone, as that of Shape or 
 | --- | --- |
 {excluded}
 """
+
+# Of the results that are known to be wrong, by their tests' names.
+CAUSES = {
+    "attention_4d_causal_fp16_expanded": (
+        "Off by two steps of fp16. The test rounds after every node, and Graft only where it stores"
+    ),
+    "averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
+        "The test counts what `ceil_mode` adds as padding. PyTorch, ONNX Runtime and Graft do not"
+    ),
+    "geglu*": "GELU of -4 is off by 0.2%: its [negative tail](ir.md#arithmetic) has fewer digits",
+    "logsoftmax_small_log_probability_*_expanded*": (
+        "The function bodies before opset 29 round the result to 0, in ONNX's own evaluator too"
+    ),
+}
 
 
 def by_operator(outcomes: Iterable[Outcome]) -> dict[str, list[Outcome]]:
@@ -104,9 +120,14 @@ def eligible_row(operator: str, outcomes: Sequence[Outcome]) -> str:
     )
 
 
+def cause(outcome: Outcome) -> str:
+    known = (text for names, text in CAUSES.items() if fnmatchcase(outcome.case.name, names))
+    return next(known, outcome.message) if outcome.verdict == Verdict.WRONG else outcome.message
+
+
 def failing_section(outcomes: Sequence[Outcome]) -> str:
     rows = [
-        row(operator, f"`{failed[0].case.name}`", f"{failed[0].verdict}: {failed[0].message}")
+        row(operator, f"`{failed[0].case.name}`", f"{failed[0].verdict}: {cause(failed[0])}")
         for operator, failed in by_operator(failures(eligible(outcomes))).items()
     ]
     head = ["", "## Eligible operators that do not pass", "", row("Operator", "First test", "Why")]
