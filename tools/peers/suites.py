@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+import check_models
 import networks
 from papers import baselines
 from papers.experiments import CORN_BASELINES, TOMATO_BASELINES
@@ -13,6 +14,7 @@ from papers.experiments import CORN_BASELINES, TOMATO_BASELINES
 SEVEN = list(networks.NETWORKS)
 BUILT_INS = SEVEN[:4]
 MOST_PARAMETERS, MOST_MULTIPLY_ADDS = 12e6, 1.5e9
+MOST_ROUNDING = 1e-3
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,15 @@ def is_small(name: str) -> bool:
     return counter.get_total_flops() / 2 <= MOST_MULTIPLY_ADDS
 
 
+def is_checkable(name: str) -> bool:
+    """With seeded weights, some networks magnify rounding so much that no two engines agree."""
+    torch.manual_seed(0)
+    network, picture = check_models.baseline(name).eval(), torch.randn(1, 3, 224, 224)
+    with torch.no_grad():
+        single, double = network(picture), network.double()(picture.double())
+    return bool((single - double).abs().max() <= MOST_ROUNDING * double.abs().max())
+
+
 def dozen(seed: int) -> list[str]:
     """Small networks of timm's, each from another of its families."""
     timm, generator = baselines.optional("timm"), random.Random(seed)
@@ -52,7 +63,8 @@ def dozen(seed: int) -> list[str]:
     for family in generator.sample(families, len(families)):
         names = timm.list_models(module=family, pretrained=False, exclude_filters="test_*")
         tried = generator.sample(names, min(len(names), 6))
-        if name := next((name for name in tried if name not in SEVEN and is_small(name)), None):
+        small = (name for name in tried if name not in SEVEN and is_small(name))
+        if name := next(filter(is_checkable, small), None):
             drawn.append(name)
         if len(drawn) == 12:
             break
