@@ -66,6 +66,7 @@ void verifyGraph(const Graph& graph, const Module* module) {
     if (const auto* fused = node.as<op::Fused>())
       verifyGraph(*fused->region, nullptr);
   }
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): any one fault will do
   for (const auto& [value, count] : uses)
     if (value->users.size() != count)
       fail("{}: its list of users is out of date", value->producer->describe());

@@ -27,7 +27,7 @@ struct Term {
   Tensor ordered(const Labels& order) const { return permute(tensor, axesOf(order)); }
 };
 
-bool has(const Labels& labels, char label) { return labels.find(label) != Labels::npos; }
+bool has(const Labels& labels, char label) { return labels.contains(label); }
 bool isLetter(char label) { return std::isalpha(static_cast<unsigned char>(label)) != 0; }
 
 Labels among(Labels labels, const Labels& others) {

@@ -13,8 +13,8 @@ constexpr std::string_view separators = "./#";
 
 bool startsWithPart(std::string_view name, std::string_view start) {
   return !start.empty() && name.starts_with(start) &&
-         (name.size() == start.size() || separators.find(name[start.size()]) != std::string::npos ||
-          separators.find(start.back()) != std::string::npos);
+         (name.size() == start.size() || separators.contains(name[start.size()]) ||
+          separators.contains(start.back()));
 }
 
 bool covers(std::string_view layer, std::string_view name) {

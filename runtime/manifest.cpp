@@ -116,9 +116,7 @@ bool classifies(const Manifest::Entry& entry, const Classifier& classifier) {
          logits.shape == std::vector<int64_t>{batch, std::ssize(classifier.labels)};
 }
 
-bool startsLikeManifest(std::string_view text) {
-  return text.substr(0, 100).find(formatKey) != std::string_view::npos;
-}
+bool startsLikeManifest(std::string_view text) { return text.substr(0, 100).contains(formatKey); }
 
 std::string toJson(const Manifest& manifest) {
   Json json = {{formatKey, formatVersion}};

@@ -35,7 +35,7 @@ constexpr std::string_view reservedLibraryNames =
     " cnd epoll memfd mtx pthread pthread_attr sem stddef stdint thrd timer tss ";
 
 bool isListed(std::string_view list, std::string_view word) {
-  return list.find(fmt::format(" {} ", word)) != std::string_view::npos;
+  return list.contains(fmt::format(" {} ", word));
 }
 
 bool isIdentifier(std::string_view name) {

@@ -23,7 +23,7 @@ bool isFormula(const std::string& symbol) {
 
 bool soundsLikeBatch(std::string symbol) {
   std::ranges::transform(symbol, symbol.begin(), [](unsigned char c) { return std::tolower(c); });
-  return symbol.find(plainBatch) != std::string::npos;
+  return symbol.contains(plainBatch);
 }
 
 struct Symbols {
@@ -64,9 +64,8 @@ Dims completeDims(Dims dims, const Symbols& symbols, const NoteSink& note) {
   std::vector<std::string> unsetFlags;
   for (const std::string& symbol : symbols.all)
     if (!dims.contains(symbol) && !symbols.batches.contains(symbol))
-      unsetFlags.push_back(
-          fmt::format("--dim {1}{0}=N{1}", symbol,
-                      isFormula(symbol) || symbol.find(' ') != std::string::npos ? "'" : ""));
+      unsetFlags.push_back(fmt::format("--dim {1}{0}=N{1}", symbol,
+                                       isFormula(symbol) || symbol.contains(' ') ? "'" : ""));
   if (!unsetFlags.empty())
     fail("its inputs have symbolic dimensions; give their sizes with {}",
          fmt::join(unsetFlags, " "));

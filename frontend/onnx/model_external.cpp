@@ -30,8 +30,7 @@ bool isWithin(const fs::path& file, const fs::path& folder) {
 bool isBlobOfHubCache(const fs::path& file, fs::path folder) {
   for (; folder.has_relative_path(); folder = folder.parent_path()) {
     const fs::path repository = folder.parent_path();
-    if (folder.filename() != "snapshots" ||
-        repository.filename().string().find("--") == std::string::npos)
+    if (folder.filename() != "snapshots" || !repository.filename().string().contains("--"))
       continue;
     const fs::path shared = repository.parent_path() / "blobs";
     std::error_code ignored;
@@ -44,7 +43,7 @@ bool isBlobOfHubCache(const fs::path& file, fs::path folder) {
 
 /// Links are followed first, so that a model cannot name another file in any way.
 fs::path findFile(const fs::path& folder, const std::string& location) {
-  if (location.empty() || location.find('\0') != std::string::npos)
+  if (location.empty() || location.contains('\0'))
     fail("has no proper name");
   const fs::path named = folder / location;
   std::error_code error;

@@ -20,5 +20,4 @@ enum GraftFeature {
 #ifdef __cplusplus
 extern "C"
 #endif
-    size_t
-    graftProcessorFeatures(void);
+    size_t graftProcessorFeatures(void);

@@ -26,5 +26,4 @@ struct GraftPlanes {
 #ifdef __cplusplus
 extern "C"
 #endif
-    int
-    graftFindPlanes(const struct GraftPicture* picture, struct GraftPlanes* found);
+    int graftFindPlanes(const struct GraftPicture* picture, struct GraftPlanes* found);

@@ -69,7 +69,7 @@ RunRecord parseRunRecord(std::string_view text) {
   });
 }
 
-bool looksLikeRunRecord(std::string_view text) { return text.find(kind) != std::string_view::npos; }
+bool looksLikeRunRecord(std::string_view text) { return text.contains(kind); }
 
 std::optional<std::string> findDifference(const RunRecord& now, const RunRecord& before) {
   if (const auto key = findDifference(now.asked, before.asked))

@@ -76,8 +76,7 @@ std::vector<std::string> givenLabels(const Description& description) {
     return {};
   try {
     std::error_code ignored;
-    const bool isList =
-        given.find(',') != std::string::npos && !std::filesystem::exists(given, ignored);
+    const bool isList = given.contains(',') && !std::filesystem::exists(given, ignored);
     std::string text = isList ? given : readStream(given);
     if (constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF"; text.starts_with(byteOrderMark))
       text.erase(0, byteOrderMark.size());

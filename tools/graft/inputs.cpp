@@ -61,7 +61,7 @@ std::vector<std::string> assignFiles(const Signature& signature,
       if (!file.empty())
         fail("{} {}: '{}' is given twice", flag, option, input->name);
       file = option.substr(input->name.size() + 1);
-    } else if (option.find('=') == std::string::npos || std::filesystem::exists(option, ignored)) {
+    } else if (!option.contains('=') || std::filesystem::exists(option, ignored)) {
       unnamed.push_back(option);
     } else {
       fail("{} {}: there is no input '{}'; the model takes {}", flag, option,

@@ -119,7 +119,7 @@ ModelFile openModelFile(const ModelSource& model) {
 }
 
 Module parseTextModel(const ModelSource& model, const std::string& text) {
-  if (text.find('\0') != std::string::npos || isKnownKindOfFile(text))
+  if (text.contains('\0') || isKnownKindOfFile(text))
     fail("{} {}", nameOf(model), describeWrongFile(text, WantedFile::Model));
   return parseModule(text, nameOf(model));
 }

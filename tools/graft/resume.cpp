@@ -41,7 +41,7 @@ std::vector<RecordedOption> recordedOptions(TrainCommand& command) {
 
 std::string quotedForShell(const std::string& word) {
   const auto isPlain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("/._-").find(c) != std::string_view::npos;
+    return std::isalnum(c) != 0 || std::string_view("/._-").contains(c);
   };
   if (std::ranges::all_of(word, isPlain))
     return word;

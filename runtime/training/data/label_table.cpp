@@ -77,7 +77,7 @@ std::string readText(const fs::path& file) {
   std::string text = readBytes(file);
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     text = fromUtf16(std::move(text), file);
-  if (text.find('\0') != std::string::npos)
+  if (text.contains('\0'))
     fail("{} is not UTF-8 text; give a folder of class folders, or labels saved as \"CSV UTF-8\"",
          file.string());
   if (constexpr std::string_view mark = "\uFEFF"; text.starts_with(mark))

@@ -92,8 +92,8 @@ TEST_P(Library, EveryImportExistsInGlibc) {
                                           "$({0} -print-file-name=libm.so.6) | sed s/@@/@/",
                                           gcc()));
   for (const Import& import : allImports())
-    EXPECT_TRUE(symbols.find(fmt::format("\n{}@{}\n", import.symbol,
-                                         import.version(GetParam().architecture))) != symbols.npos)
+    EXPECT_TRUE(symbols.contains(
+        fmt::format("\n{}@{}\n", import.symbol, import.version(GetParam().architecture))))
         << import.symbol;
 }
 

@@ -50,8 +50,7 @@ TEST_F(Names, AwkwardTensorNamesLeaveAValidHeader) {
 
   std::string compile = "-pedantic -Wall -Wextra -Werror -fsyntax-only -include errno.h -include "
                         "stdio.h -include complex.h -include sys/stat.h -include net.h /dev/null";
-  for (const char* compiler :
-       {"gcc -xc -std=c99 ", "gcc -xc -std=gnu23 ", "g++ -xc++ -std=c++23 "})
+  for (const char* compiler : {"gcc -xc -std=c99 ", "gcc -xc -std=gnu23 ", "g++ -xc++ -std=c++23 "})
     EXPECT_EQ(inFolder(compiler + compile), "");
   EXPECT_THAT(readBytes(folder / "net.json"), HasSubstr("\"\xef\xbf\xbd\xef\xbf\xbd\""));
 }

@@ -11,8 +11,8 @@ std::string quantity(double value, std::string_view unit) {
     return "0";
   constexpr std::array prefixes = {"n", "µ", "m", "", "k", "M", "G", "T"};
   size_t prefix = 0;
-  for (value *= 1e9; value >= 999.5 && prefix + 1 < prefixes.size(); value /= 1000)
-    ++prefix;
+  for (value *= 1e9; value >= 999.5 && prefix + 1 < prefixes.size(); ++prefix)
+    value /= 1000;
   const std::string suffix = prefixes[prefix] + std::string(unit);
   return fmt::format("{:.3g}{}{}", value, suffix.empty() ? "" : " ", suffix);
 }
