@@ -25,18 +25,24 @@ graft_library(
   cpu/tile_emitter.cpp
   cpu/transcendental.cpp
   cpu/word_terms.cpp
+  cuda/access_costs.cpp
+  cuda/activations.cpp
   cuda/arena_spreading.cpp
   cuda/backend.cpp
   cuda/block_stage.cpp
   cuda/bundles.cpp
+  cuda/guards.cpp
+  cuda/input_staging.cpp
   cuda/kernel_printer.cpp
   cuda/launch.cpp
   cuda/launch_search.cpp
   cuda/long_reductions.cpp
   cuda/mapping.cpp
+  cuda/mapping_search.cpp
   cuda/online_softmax.cpp
   cuda/spelling.cpp
   cuda/stage_printer.cpp
+  cuda/stage_results.cpp
   cuda/tensor_printer.cpp
   cuda/thread_printer.cpp
   cuda/weight_packing.cpp

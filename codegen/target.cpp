@@ -90,7 +90,7 @@ Gpu parseGpu(std::string_view name) {
                                             {86, 72, 1536, 100 * kibibyte, 350, 128, 512},
                                             {87, 8, 1536, 164 * kibibyte, 110, 128, 1024},
                                             {89, 58, 1536, 100 * kibibyte, 150, 128, 512},
-                                            {90, 132, 2048, 228 * kibibyte, 1700, 128, 1024}});
+                                            {90, 132, 2048, 228 * kibibyte, 1700, 128, 2048}});
   constexpr std::string_view prefix = "sm_";
   constexpr int largest = 999;
   int capability = 0;

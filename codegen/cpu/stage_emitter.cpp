@@ -60,22 +60,12 @@ private:
 /// sums start from a constant which is added to them. Takes that addition out.
 std::optional<Access> takeStart(const Program& program, Stage& stage, const VectorForm& form,
                                 const Variant& variant) {
-  using enum Operation::Kind;
-  Expression& value = stage.value;
-  const auto readsSum = [](const Operation& each) {
-    return std::ranges::count(each.operands, 0) > 0;
-  };
   const bool pays = form.inWord > 1 || (variant.has(GraftNeon) && stage.isContraction());
-  if (!pays || stage.term[0].dtype == DType::F16 || form.split != 1 || value.size() < 3 ||
-      value[0].kind != Reduced || value[1].kind != Load || value[2].kind != Apply ||
-      value[2].op != ScalarOp::Add || value[2].operands != std::vector<size_t>{0, 1})
+  if (!pays || stage.term[0].dtype == DType::F16 || form.split != 1 ||
+      !addsBias(program.buffers, stage))
     return std::nullopt;
-  const Buffer& added = program.buffers[value[1].access.buffer];
-  if (added.place != Buffer::Place::Constant || byteWidth(added.dtype) < 4 ||
-      value[1].access.lookup || std::ranges::count_if(value, readsSum) > 1)
-    return std::nullopt;
-  value[2].op = ScalarOp::Copy;
-  return value[1].access;
+  stage.value[2].op = ScalarOp::Copy;
+  return stage.value[1].access;
 }
 
 } // namespace

@@ -2,6 +2,9 @@
 
 #include "codegen/cuda/mapping.h"
 
+#include <numeric>
+#include <ranges>
+
 namespace graft::cuda {
 
 std::vector<size_t> BlockStage::axesThat(bool reduce) const {
@@ -29,6 +32,11 @@ bool BlockStage::zerosSuffice() const {
          });
 }
 
+bool BlockStage::haloStandsFor(const Guard& guard, const Access& load) const {
+  return std::ranges::contains(tiledEdges, guard) && &load == &stage.term[0].access &&
+         stage.fill == 0 && zerosSuffice();
+}
+
 BlockStage seenFromBlock(const Program& program, const Stage& stage, const Placements& placements,
                          const Ints& tiles, const std::map<size_t, Placements>& windows) {
   BlockStage block{stage, stage.axes.size()};
@@ -50,6 +58,13 @@ BlockStage seenFromBlock(const Program& program, const Stage& stage, const Place
   block.stage.guards.clear();
   for (const Guard& guard : stage.guards)
     block.stage.addGuard(guard.index.substitute(whole), guard.extent);
+  if (stage.isContraction())
+    for (const auto& [index, dimension] : std::views::zip(
+             stage.term[0].access.index, program.buffers[stage.term[0].access.buffer].dimensions))
+      if (const Guard edge{index.substitute(whole), dimension.extent};
+          std::ranges::contains(block.stage.guards, edge) && !edge.index.isConstant() &&
+          edge.index.terms().back().variable >= block.ownAxes)
+        block.tiledEdges.push_back(edge);
   for (size_t axis = 0; axis < block.ownAxes; ++axis)
     if (!block.stage.rangeOf(whole[axis]).within(stage.axes[axis].extent))
       (stage.axes[axis].reduces ? block.stage.guards : block.bounds)
@@ -69,8 +84,10 @@ BlockStage seenFromBlock(const Program& program, const Stage& stage, const Place
     for (size_t axis = 0; axis < block.ownAxes; ++axis)
       if (const Dimension& dimension = target.dimensions[d];
           stage.target.index[d] == Affine::variable(axis) && dimension.stride == 1 &&
-          dimension.extent == stage.axes[axis].extent && dimension.stored % widestVector == 0)
+          dimension.extent == stage.axes[axis].extent) {
         block.paddedAxis = axis;
+        block.padding = std::gcd(dimension.stored, widestVector);
+      }
   return block;
 }
 

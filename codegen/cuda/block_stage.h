@@ -24,15 +24,23 @@ struct BlockStage {
   size_t ownAxes;
   /// A point that fails one of these lies off the edge of the tensor, and is not computed.
   std::vector<Guard> bounds;
-  /// The axis along which a vector may be stored past the tensor's end, into its padding.
+  /// Such points are stored as zeros, so that a window can read them as its padding.
+  bool storesZerosOutside = false;
+  /// The axis along which a vector may be stored past the tensor's end, into padding that is a
+  /// multiple of so many elements.
   std::optional<size_t> paddedAxis;
+  int64_t padding = 1;
   bool hasNonFiniteFactor = false;
+  /// The guards that are the first factor's own edges, along dimensions that blocks divide.
+  std::vector<Guard> tiledEdges;
 
   /// The block's own axes that have more than one point, but for an ordered one.
   std::vector<size_t> axesThat(bool reduce) const;
   /// Whether loading zeros keeps every unwanted term out of the sum. It does for a product, unless
   /// a factor is infinite, or both are broadcast along the very axes that are guarded.
   bool zerosSuffice() const;
+  /// Whether a factor in shared memory can do without a guard, if its writers store zeros outside.
+  bool haloStandsFor(const Guard& guard, const Access& load) const;
   int64_t extentOf(size_t axis) const { return stage.axes[axis].extent; }
 };
 

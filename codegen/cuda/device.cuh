@@ -6,6 +6,10 @@
 #include <cuda_runtime.h>
 #include <type_traits>
 
+#ifdef __CUDACC__
+#pragma nv_diag_suppress declared_but_not_referenced // Not every index needs every variable.
+#endif
+
 namespace {
 
 #define GRAFT_DEVICE [[maybe_unused]] __device__ __forceinline__
@@ -57,15 +61,24 @@ GRAFT_DEVICE Pack<T, N> loadPack(const T* buffer, int offset, bool inside = true
   }
   if (inside)
     raw = *reinterpret_cast<const Raw*>(buffer + offset);
+#ifdef __CUDA_ARCH__
+  // Otherwise a lone word is loaded as two halves, and put together again.
+  if constexpr (sizeof raw == 4 && sizeof(T) == 2)
+    asm("" : "+r"(raw.at[0]));
+#endif
   Pack<T, N> pack;
   memcpy(static_cast<void*>(&pack), &raw, sizeof raw);
   return pack;
 }
 
+/// Where `inside` is false, this stores zeros.
 template <int N, typename T>
-GRAFT_DEVICE void storePack(T* buffer, int offset, const Pack<T, N>& pack) {
+GRAFT_DEVICE void storePack(T* buffer, int offset, const Pack<T, N>& pack, bool inside = true) {
   Words<sizeof(T) * N> raw;
   memcpy(&raw, &pack, sizeof raw);
+#pragma unroll
+  for (auto& word : raw.at)
+    word = inside ? word : 0;
   *reinterpret_cast<decltype(raw)*>(buffer + offset) = raw;
 }
 
@@ -77,6 +90,18 @@ GRAFT_DEVICE Pack<T, N> keepFirst(int count, Pack<T, N> pack) {
     if (i >= count)
       pack.at[i] = T(0.0F);
   return pack;
+}
+
+/// Converts `part` into the elements of `pack` from `first` on.
+template <int N, typename T, int M, typename U>
+GRAFT_DEVICE void place(Pack<T, N>& pack, int first, const Pack<U, M>& part) {
+  if constexpr (std::is_same_v<T, U>) {
+    memcpy(static_cast<void*>(pack.at + first), &part, sizeof part);
+  } else {
+#pragma unroll
+    for (int i = 0; i < M; ++i)
+      pack.at[first + i] = T(widen(part.at[i]));
+  }
 }
 
 /// Converts to a pointer of whatever type is wanted.
@@ -114,6 +139,7 @@ GRAFT_DEVICE bool isLastToArrive(uint32_t* counter, uint32_t blocks) {
 template <int Threads, typename T>
 GRAFT_DEVICE void prefetch([[maybe_unused]] const T* buffer, int first, int end) {
   constexpr int line = 128 / sizeof(T);
+#pragma unroll 1
   for (int offset = first + threadIdx.x * line; offset < end; offset += Threads * line) {
 #ifdef __CUDA_ARCH__
     asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(buffer + offset)));
@@ -152,6 +178,28 @@ GRAFT_DEVICE T min(T a, T b) {
 #endif
     return a < b || a != a ? a : b;
 }
+
+/// The maximum of each half and zero.
+template <int N, typename T>
+GRAFT_DEVICE Pack<T, N> rectify(Pack<T, N> pack) {
+#if __CUDA_ARCH__ >= 800
+  using Pair = std::conditional_t<std::is_same_v<T, __half>, __half2, __nv_bfloat162>;
+#pragma unroll
+  for (int i = 0; i < N; i += 2) {
+    const Pair pair = __hmax2_nan(Pair(pack.at[i], pack.at[i + 1]), Pair(T(0.0F), T(0.0F)));
+    pack.at[i] = pair.x;
+    pack.at[i + 1] = pair.y;
+  }
+#else
+#pragma unroll
+  for (T& half : pack.at)
+    half = T(max(float(half), 0.0F));
+#endif
+  return pack;
+}
+
+/// Within 1e-5, relatively. An exact quotient takes five times as long.
+GRAFT_DEVICE float sigmoid(float a) { return __fdividef(1.0F, 1.0F + __expf(-a)); }
 
 template <typename T>
 GRAFT_DEVICE T abs(T a) {

@@ -8,9 +8,6 @@
 namespace graft::cuda {
 namespace {
 
-/// Threads that a multiprocessor is asked to hold. With more, the heaviest kernels would spill.
-constexpr int64_t residentThreads = 384;
-
 std::string describe(const Launch::Step& step) {
   const auto sizes = [&](const std::vector<size_t>& axes) {
     std::vector<int64_t> extents;

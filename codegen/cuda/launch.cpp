@@ -1,7 +1,10 @@
 #include "codegen/cuda/launch.h"
 
+#include "codegen/cuda/guards.h"
+#include "codegen/cuda/input_staging.h"
 #include "codegen/cuda/launch_search.h"
 #include "codegen/cuda/long_reductions.h"
+#include "codegen/cuda/mapping_search.h"
 #include "codegen/cuda/weight_packing.h"
 
 namespace graft::cuda {
@@ -27,6 +30,32 @@ PlacedStage splitAcrossBlocks(Program& program, PlacedStage& placed, size_t dime
   return {finisher, kept, Phase::Last};
 }
 
+void zeroHalos(Launch& launch) {
+  for (const Launch::Step& reader : launch.steps)
+    for (const Guard& edge : reader.block.tiledEdges)
+      if (const Access& load = reader.block.stage.term[0].access;
+          launch.buffers[load.buffer].place == Buffer::Place::Scratch &&
+          reader.block.haloStandsFor(edge, load))
+        for (Launch::Step& writer : launch.steps)
+          writer.block.storesZerosOutside |= writer.block.stage.target.buffer == load.buffer;
+}
+
+/// Lengthens shared buffers a little, where loads for a ragged tile then need no test.
+void leaveRoomForSpareResults(Launch& launch) {
+  constexpr int64_t mostSpareBytes = 2048;
+  for (const Launch::Step& step : launch.steps)
+    for (const Access* load : step.block.stage.loads()) {
+      Buffer& buffer = launch.buffers[load->buffer];
+      const int64_t reached =
+                        Guards(launch.buffers, step.block, step.mapping).elementsReached(*load),
+                    spare = roundUp(reached, 2 * widestVector) - buffer.elements;
+      if (buffer.place == Buffer::Place::Scratch && spare > 0 &&
+          spare * byteWidth(buffer.dtype) <=
+              std::min(mostSpareBytes, mostSharedBytes - launch.sharedBytes()))
+        buffer.elements += spare;
+    }
+}
+
 Launch build(Program& program, const LaunchChoice& choice, const Machine& machine) {
   const auto& [run, tiling, threads, cycles] = choice;
   const Ints tiles = run.tiles(tiling);
@@ -45,7 +74,7 @@ Launch build(Program& program, const LaunchChoice& choice, const Machine& machin
 
   const std::map<size_t, Placements> windows = run.windows(program, tiling);
   for (const auto& [buffer, window] : windows)
-    program.buffers[buffer] = inSharedMemory(program.buffers[buffer], window);
+    program.buffers[buffer] = run.inSharedMemory(program, buffer, window);
   for (auto& [stage, placements, phase] : stages) {
     const Mapping mapping =
         chooseMapping(program, seenFromBlock(program, stage, placements, tiles, windows),
@@ -71,6 +100,8 @@ Launch build(Program& program, const LaunchChoice& choice, const Machine& machin
     if (program.buffers[number].place != Buffer::Place::Scratch)
       launch.arguments.push_back(number);
   }
+  zeroHalos(launch);
+  leaveRoomForSpareResults(launch);
   return launch;
 }
 
@@ -93,6 +124,8 @@ std::vector<Launch> planLaunches(Program& program, const Machine& machine) {
   // Tensor cores take their factors along the reduction.
   if (machine.precision == DType::F32)
     packParameters(program);
+  else
+    stagePlanarFactors(program, machine.precision);
   splitLongReductions(program, machine);
   std::vector<Launch> launches;
   for (const LaunchChoice& choice : chooseLaunches(program, machine))

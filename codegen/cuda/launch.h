@@ -9,6 +9,9 @@ constexpr double launchCycles = 8000;
 /// A launch that takes less may become part of a bundle.
 constexpr double smallLaunchCycles = 2 * launchCycles;
 
+/// What every architecture gives a block without being asked, and leaves room for several.
+constexpr int64_t mostSharedBytes = 48 << 10;
+
 enum class Phase : uint8_t {
   Once,
   Sweep, ///< Repeated with its neighbours, for each value of the last tile number.

@@ -1,21 +1,20 @@
 #include "codegen/cuda/launch_search.h"
 
+#include "codegen/cuda/mapping_search.h"
 #include "codegen/cuda/online_softmax.h"
 #include "codegen/cuda/weight_packing.h"
+#include "codegen/stages/indices.h"
 
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 namespace graft::cuda {
 namespace {
 
-/// What every architecture gives a block without being asked, and leaves room for several.
-constexpr int64_t mostSharedBytes = 48 << 10;
 constexpr int64_t usualThreads = 256, mostThreads = 512;
-/// Of a multiprocessor's 65,536 registers, when each thread takes about 100.
-constexpr double threadsWithRegisters = 640;
-constexpr double blockStartCycles = 100, lastBlockCycles = 1500;
+constexpr double blockStartCycles = 100, lastBlockCycles = 3000;
 /// From the second-level cache: to one multiprocessor, and to all of them against device memory.
 constexpr double cacheBytesPerCycle = 48, cacheOverMemory = 2.5;
 /// Far more than any real choice costs, but finite, so that the search can climb out.
@@ -107,16 +106,13 @@ private:
     return tiling;
   }
 
-  std::pair<double, double> latencyAndBusy(size_t number, const Placements& placements,
-                                           const Ints& extents, const Ints& tiles,
-                                           int64_t threads) {
-    const auto [known, isNew] = costs_.try_emplace({number, threads, extents});
-    if (isNew) {
-      const Mapping mapping = chooseMapping(
+  const Mapping& mappingOf(size_t number, const Placements& placements, const Ints& extents,
+                           const Ints& tiles, int64_t threads) {
+    const auto [known, isNew] = mappings_.try_emplace({number, threads, extents});
+    if (isNew)
+      known->second = chooseMapping(
           program_, seenFromBlock(program_, run_.members[number].stage, placements, tiles),
           run_.shared, threads, machine_);
-      known->second = {mapping.latency, mapping.busy};
-    }
     return known->second;
   }
 
@@ -124,12 +120,13 @@ private:
     const auto reduced = std::ranges::count_if(tiling, &TiledDimension::isReduced);
     int64_t sharedBytes = 0;
     for (const auto& [buffer, window] : run_.windows(program_, tiling))
-      sharedBytes += inSharedMemory(program_.buffers[buffer], window).bytes();
+      sharedBytes += run_.inSharedMemory(program_, buffer, window).bytes();
     if (reduced > 1 || sharedBytes > mostSharedBytes)
       return forbidden * static_cast<double>(1 + reduced) + static_cast<double>(sharedBytes);
 
     const Ints tiles = run_.tiles(tiling);
     double blocks = 1, latency = blockStartCycles, busy = blockStartCycles, bytes = 0, tail = 0;
+    double registers = 0;
     for (const TiledDimension& dimension : tiling)
       blocks *= static_cast<double>(dimension.tiles);
     for (size_t number = 0; number < run_.members.size(); ++number) {
@@ -139,9 +136,10 @@ private:
       for (const Placement& placement : placements)
         extents.push_back(placement.extent);
       const double repeats = member.phase == Phase::Sweep ? static_cast<double>(run_.sweeps) : 1;
-      const auto [alone, occupied] = latencyAndBusy(number, placements, extents, tiles, threads);
-      latency += repeats * alone;
-      busy += repeats * occupied;
+      const Mapping& mapping = mappingOf(number, placements, extents, tiles, threads);
+      latency += repeats * mapping.latency;
+      busy += repeats * mapping.busy;
+      registers = std::max(registers, mapping.registers);
       // Device memory moves in sectors of 32 bytes.
       const auto moved = [&](const Access& access) {
         const Buffer& buffer = program_.buffers[access.buffer];
@@ -159,12 +157,9 @@ private:
     }
 
     const Gpu& gpu = machine_.gpu;
-    const double resident = std::max(
-        1.0, std::floor(std::min(
-                 std::min(threadsWithRegisters, static_cast<double>(gpu.threadsPerMultiprocessor)) /
-                     static_cast<double>(threads),
-                 static_cast<double>(gpu.sharedBytesPerMultiprocessor) /
-                     static_cast<double>(sharedBytes + 1024))));
+    const auto fitting = gpu.sharedBytesPerMultiprocessor / (sharedBytes + 1024);
+    const double resident =
+        std::clamp(static_cast<double>(fitting), 1.0, residentBlocks(gpu, threads, registers));
     const double each = std::ceil(blocks / static_cast<double>(gpu.multiprocessors));
     const std::array limits = {std::ceil(each / resident) * latency, each * busy,
                                each * bytes / cacheBytesPerCycle,
@@ -182,7 +177,7 @@ private:
   const Run& run_;
   size_t first_, end_;
   std::vector<std::vector<std::optional<TiledDimension>>> cuts_;
-  std::map<std::tuple<size_t, int64_t, Ints>, std::pair<double, double>> costs_;
+  std::map<std::tuple<size_t, int64_t, Ints>, Mapping> mappings_;
 };
 
 Run plainRun(const Program& program, size_t first, size_t end) {
@@ -234,14 +229,29 @@ std::map<size_t, Placements> Run::windows(const Program& program, const Tiling& 
   return all;
 }
 
-Buffer inSharedMemory(Buffer buffer, const Placements& window) {
+Buffer Run::inSharedMemory(const Program& program, size_t number, const Placements& window) const {
+  Buffer buffer = program.buffers[number];
   buffer.place = Buffer::Place::Scratch;
   for (size_t d = 0; d < window.size(); ++d) {
     Dimension& dimension = buffer.dimensions[d];
     if (!window[d].dimension)
       continue;
-    const bool padded = dimension.stride == 1 && dimension.stored % widestVector == 0;
-    dimension.period = roundUp(window[d].extent, padded ? widestVector : 1);
+    dimension.period = roundUp(
+        window[d].extent, dimension.stride == 1 ? std::gcd(dimension.stored, widestVector) : 1);
+  }
+  // A quarter of a warp moves 64 bytes of two rows at once, which must not share banks. But rows
+  // that a reshape has joined must stay end to end.
+  for (const auto& [d, dimension] : std::views::enumerate(buffer.dimensions)) {
+    const auto keepsToRows = [&](const Member& member) {
+      return std::ranges::all_of(member.stage.accesses(), [&](const Access* access) {
+        return access->buffer != number ||
+               (!access->lookup && staysWithin(member.stage, access->index[d], dimension.extent));
+      });
+    };
+    if (const int64_t held = dimension.period != 0 ? dimension.period : dimension.stored;
+        dimension.stride == 1 && byteWidth(buffer.dtype) == 2 && held % 64 == 0 && held > 64 &&
+        std::ranges::all_of(members, keepsToRows))
+      dimension.period = held + 32;
   }
   compact(buffer);
   // A vector that starts inside the buffer ends inside it.

@@ -27,10 +27,9 @@ struct Run {
   /// For each dimension of each shared buffer, the part that a block holds.
   std::map<size_t, Placements> windows(const Program& program,
                                        const std::vector<TiledDimension>& tiling) const;
+  /// Lays out in shared memory the `window` of a buffer.
+  Buffer inSharedMemory(const Program& program, size_t number, const Placements& window) const;
 };
-
-/// Lays out in shared memory the `window` of a buffer.
-Buffer inSharedMemory(Buffer buffer, const Placements& window);
 
 struct LaunchChoice {
   Run run;

@@ -11,6 +11,8 @@ namespace graft::cuda {
 namespace {
 
 constexpr int64_t fewestTerms = 1024, fewestTermsInStrip = 16;
+/// The same for a layer, whose strips go to the warps of one block.
+constexpr int64_t fewestLayerTerms = 384, fewestLayerTermsInStrip = 64;
 /// Results that keep one multiprocessor busy: 512 threads, with 16 each.
 constexpr int64_t resultsPerMultiprocessor = 8192;
 
@@ -67,7 +69,8 @@ Stage split(Program& program, Stage& stage, int64_t wanted) {
     strips *= ceilDiv(extent, lengths[axis]);
   }
   Stage finisher = splitReduction(program, stage, strips, widestVector);
-  followLoads(program, stage);
+  if (!multipliesByConstant(program.buffers, stage))
+    followLoads(program, stage);
 
   const std::vector<Axis> axes = std::exchange(stage.axes, {});
   const std::vector<Guard> guards = std::exchange(stage.guards, {});
@@ -105,27 +108,42 @@ double cyclesWith(const Program& program, const Stage& stage, int64_t strips,
   return cycles;
 }
 
-/// Unlike a layer's own sums and pools, which the tiles of its results spread well enough.
-bool spansTheBatch(const Program& program, const Stage& stage) {
-  if (stage.isContraction())
-    return !multipliesByConstant(program.buffers, stage);
-  return std::ranges::any_of(stage.term, [&](const Operation& load) {
-    return !load.access.index.empty() &&
-           std::ranges::any_of(load.access.index[0].terms(), [&](const Affine::Term& term) {
-             return stage.axes[term.variable].reduces;
-           });
-  });
+/// Unlike pools, which the tiles of its results spread well enough.
+bool spansTheBatch(const Stage& stage) {
+  return stage.isContraction() || std::ranges::any_of(stage.term, [&](const Operation& load) {
+           return !load.access.index.empty() &&
+                  std::ranges::any_of(load.access.index[0].terms(), [&](const Affine::Term& term) {
+                    return stage.axes[term.variable].reduces;
+                  });
+         });
+}
+
+/// Counts that are worth a trial, beside 1.
+Ints candidateStrips(const Program& program, const Stage& stage, const Machine& machine) {
+  const int64_t terms = pointsThat(stage, true);
+  const int64_t filling =
+      machine.gpu.multiprocessors * resultsPerMultiprocessor / pointsThat(stage, false);
+  Ints counts;
+  if (multipliesByConstant(program.buffers, stage)) {
+    // Plain threads can share a result's terms by shuffles, but tensor cores cannot.
+    if (machine.precision != DType::F32 && terms >= fewestLayerTerms)
+      for (int64_t strips : {4, 8})
+        if (4 * strips <= filling && strips * fewestLayerTermsInStrip <= terms)
+          counts.push_back(strips);
+  } else if (terms >= fewestTerms && spansTheBatch(stage)) {
+    for (int64_t strips = std::min(2 * filling, terms / fewestTermsInStrip);
+         counts.size() < 3 && strips > 1; strips /= 4)
+      counts.push_back(strips);
+  }
+  return counts;
 }
 
 int64_t bestStrips(const Program& program, const Stage& stage, const Machine& machine) {
-  const int64_t terms = pointsThat(stage, true);
-  if (terms < fewestTerms || !spansTheBatch(program, stage))
+  const Ints counts = candidateStrips(program, stage, machine);
+  if (counts.empty())
     return 1;
-  const int64_t filling =
-      machine.gpu.multiprocessors * resultsPerMultiprocessor / pointsThat(stage, false);
   std::pair best(cyclesWith(program, stage, 1, machine), int64_t{1});
-  int64_t strips = std::min(2 * filling, terms / fewestTermsInStrip);
-  for (int tries = 0; tries < 3 && strips > 1; ++tries, strips /= 4)
+  for (int64_t strips : counts)
     best = std::min(best, {cyclesWith(program, stage, strips, machine), strips});
   return best.second;
 }

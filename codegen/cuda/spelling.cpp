@@ -56,6 +56,8 @@ std::string literalOf(const Array& value) {
 
 std::string formulaOf(ScalarOp op, DType dtype, const std::vector<std::string>& operands) {
   using enum ScalarOp;
+  if (op == Sigmoid && dtype != DType::F64)
+    return fmt::format("sigmoid({})", operands[0]);
   // Signed overflow is undefined in C++, and narrow types are promoted to a signed one.
   const bool wraps = !isFloat(dtype) && (op == Add || op == Sub || op == Mul || op == Neg);
   const std::string_view wide = byteWidth(dtype) == 8 ? "uint64_t" : "uint32_t";

@@ -1,13 +1,13 @@
 #include "codegen/cuda/stage_printer.h"
 
+#include "codegen/cuda/activations.h"
 #include "codegen/stages/indices.h"
 
 #include <bit>
+#include <ranges>
 
 namespace graft::cuda {
-namespace {
 
-/// Whether `index` is a multiple of `lanes.count` at the first lane of every vector.
 bool isAligned(const Affine& index, const Lanes& lanes) {
   return index.constant() % lanes.count == 0 &&
          std::ranges::all_of(index.terms(), [&](const Affine::Term& term) {
@@ -15,15 +15,9 @@ bool isAligned(const Affine& index, const Lanes& lanes) {
          });
 }
 
-std::vector<Lanes> with(std::vector<Lanes> outer, const Lanes& inner) {
-  outer.push_back(inner);
-  return outer;
-}
-
-} // namespace
-
 StagePrinter::StagePrinter(Source& source, const Launch& launch, const Launch::Step& step)
-    : source(source), launch(launch), step(step), stage(step.block.stage) {}
+    : source(source), launch(launch), step(step), stage(step.block.stage),
+      guards(launch.buffers, step.block, step.mapping) {}
 
 void StagePrinter::decode(const std::string& flat, const std::vector<size_t>& axes,
                           const Ints& counts, const Ints& scales) {
@@ -39,8 +33,10 @@ void StagePrinter::decode(const std::string& flat, const std::vector<size_t>& ax
       value += fmt::format(" * {}", scales[i]);
     declarations.push_back(fmt::format("i{} = {}", axes[i], i > 0 && counts[i] == 1 ? "0" : value));
   }
-  if (!axes.empty())
-    source.line("const int {};", fmt::join(declarations, ", "));
+  if (axes.empty())
+    return;
+  source.line("const int {};", fmt::join(declarations, ", "));
+  flattened_[axes.back()] = {flat, axes, counts, scales};
 }
 
 std::string StagePrinter::spell(const Affine& index, const std::vector<Lanes>& lanes) const {
@@ -52,10 +48,25 @@ std::string StagePrinter::spell(const Affine& index, const std::vector<Lanes>& l
             : size == 1  ? name
                          : fmt::format("{} * {}", size, name);
   };
+  // Axes that lie end to end need not be told apart.
+  std::vector<size_t> joined;
+  for (const auto& [last, flat] : flattened_) {
+    const int64_t unit = index.factorOf(last) * flat.scales.back();
+    const Ints divisors = rowMajorStrides(flat.counts);
+    if (unit != 0 && flat.axes.size() > 1 &&
+        std::ranges::all_of(firstAxes(flat.axes.size()), [&](int64_t i) {
+          return (i > 0 && flat.counts[i] == 1) ||
+                 index.factorOf(flat.axes[i]) * flat.scales[i] == unit * divisors[i];
+        })) {
+      add(unit, fmt::format("int({})", flat.name));
+      joined.append_range(flat.axes);
+    }
+  }
   for (const Affine::Term& term : index.terms()) {
     const size_t own = step.block.ownAxes;
-    add(term.factor, term.variable < own ? fmt::format("i{}", term.variable)
-                                         : fmt::format("tile{}", term.variable - own));
+    if (!std::ranges::contains(joined, term.variable))
+      add(term.factor, term.variable < own ? fmt::format("i{}", term.variable)
+                                           : fmt::format("tile{}", term.variable - own));
     for (const Lanes& lane : lanes)
       if (lane.axis == term.variable && lane.count > 1)
         add(term.factor, lane.index());
@@ -65,34 +76,18 @@ std::string StagePrinter::spell(const Affine& index, const std::vector<Lanes>& l
   return text;
 }
 
-std::vector<Guard> StagePrinter::guardsOf(const Access& access) const {
-  const bool inTerm = std::ranges::any_of(
-      stage.term, [&](const Operation& load) { return &load.access == &access; });
-  std::vector<Guard> guards = step.block.bounds;
-  // Where the padding holds something, its weights count.
-  if (inTerm && (stage.fill == 0 || isFilled(access)))
-    guards.insert(guards.end(), stage.guards.begin(), stage.guards.end());
-  guards.insert(guards.end(), overruns_.begin(), overruns_.end());
-  std::erase_if(guards, [&](const Guard& guard) { return !follows(step.block, access, guard); });
-  return guards;
-}
-
-std::string StagePrinter::condition(const std::vector<Guard>& guards,
+std::string StagePrinter::condition(const std::vector<Guard>& tests,
                                     const std::vector<Lanes>& lanes) const {
-  std::vector<std::string> tests;
-  for (const Guard& guard : guards) {
+  std::vector<std::string> texts;
+  for (const Guard& guard : tests) {
     const std::string index = spell(guard.index, lanes);
     const std::string test = stage.rangeOf(guard.index).low < 0
                                  ? fmt::format("within({}, {})", index, guard.extent)
                                  : fmt::format("{} < {}", index, guard.extent);
-    if (std::ranges::find(tests, test) == tests.end())
-      tests.push_back(test);
+    if (!std::ranges::contains(texts, test))
+      texts.push_back(test);
   }
-  return fmt::format("{}", fmt::join(tests, " && "));
-}
-
-std::string StagePrinter::termCondition(const std::vector<Lanes>& lanes) const {
-  return condition(stage.guards, lanes);
+  return fmt::format("{}", fmt::join(texts, " && "));
 }
 
 std::string StagePrinter::offsetOf(const Access& access, const std::vector<Lanes>& lanes) const {
@@ -105,7 +100,7 @@ std::string StagePrinter::offsetOf(const Access& access, const std::vector<Lanes
 }
 
 std::string StagePrinter::arguments(const Access& access, const std::vector<Lanes>& lanes) const {
-  std::string inside = condition(guardsOf(access), lanes);
+  std::string inside = condition(guards.of(access), lanes);
   if (!inside.empty() && isFilled(access))
     inside += fmt::format(", {}", stage.fill);
   return fmt::format("b{}, {}{}", access.buffer, offsetOf(access, lanes),
@@ -126,7 +121,7 @@ std::optional<std::vector<Guard>> StagePrinter::cutsOfVector(const Access& acces
       address.factorOf(*lanes.axis) != 1 || !isAligned(address, lanes))
     return std::nullopt;
   std::vector<Guard> cuts;
-  for (const Guard& guard : guardsOf(access)) {
+  for (const Guard& guard : guards.of(access)) {
     const int64_t factor = guard.index.factorOf(*lanes.axis);
     if (factor != 0 && (factor != 1 || !isAligned(guard.index, lanes)))
       return std::nullopt;
@@ -169,10 +164,43 @@ void StagePrinter::loadVectors(const Expression& expression, const Lanes& lanes,
   }
 }
 
+void StagePrinter::loadWindows(const Lanes& across, const Lanes& down, const Lanes& along,
+                               Loaded& loaded) {
+  if (down.count == 1 || along.count == 1)
+    return;
+  for (const auto& [number, load] : std::views::enumerate(stage.term)) {
+    if (load.kind != Operation::Kind::Load || load.access.lookup)
+      continue;
+    Index indices = load.access.index;
+    for (const Guard& guard : guards.of(load.access))
+      indices.push_back(guard.index);
+    const auto slides = std::ranges::find(
+        indices, 1, [&](const Affine& index) { return index.factorOf(*along.axis); });
+    const int64_t stride = slides == indices.end() ? 0 : slides->factorOf(*down.axis);
+    if (stride <= 0 || stride > along.count ||
+        std::ranges::any_of(indices, [&](const Affine& index) {
+          return index.factorOf(*down.axis) != stride * index.factorOf(*along.axis);
+        }))
+      continue;
+    const Lanes window{along.axis, stride * (down.count - 1) + along.count, along.counter};
+    const std::string name = freshName('x');
+    const Lanes lanes = declare(name, load, across, window.count);
+    source.unrolled(window.index(), window.count, [&] {
+      loadInto(fmt::format("{}[{}]", name, window.index()), load, lanes, window);
+    });
+    loaded[number] = fmt::format("widen({}[{} * {} + {}].at[{}])", name, stride, down.index(),
+                                 along.index(), lanes.index());
+  }
+}
+
 std::string StagePrinter::evaluate(const Expression& expression, const std::vector<Lanes>& lanes,
                                    const Loaded& loaded, const std::string& reduced) {
   values_.clear();
   for (const Operation& operation : expression) {
+    if (startsFromBias_ && &expression == &stage.value && values_.size() < 3) {
+      values_.push_back(reduced);
+      continue;
+    }
     std::vector<std::string> operands;
     for (size_t operand : operation.operands)
       operands.push_back(values_[operand]);
@@ -203,6 +231,8 @@ std::string StagePrinter::evaluate(const Expression& expression, const std::vect
                  from, operation.dtype);
       break;
     case Operation::Kind::Apply:
+      if (const std::optional<size_t> factor = saturatedFactor(expression, operation))
+        operands[1] = fmt::format("__saturatef({})", values_[*factor]);
       value =
           formulaOf(operation.op, operation.dtype == DType::I32 ? operation.dtype : from, operands);
     }
@@ -212,31 +242,23 @@ std::string StagePrinter::evaluate(const Expression& expression, const std::vect
   return values_.back();
 }
 
-void StagePrinter::finish(const Lanes& lanes, const std::vector<Lanes>& outer,
-                          const std::string& reduced) {
-  const Access& target = stage.target;
-  const Buffer& buffer = launch.buffers[target.buffer];
-  const std::optional<std::vector<Guard>> cuts = cutsOfVector(target, lanes);
-  const bool asVector = cuts && (cuts->empty() || step.block.paddedAxis == lanes.axis);
-  const std::vector<Lanes> all = with(outer, lanes);
-  const std::string_view type = typeName(buffer.dtype);
+Lanes StagePrinter::declare(const std::string& name, const Operation& load, const Lanes& across,
+                            int64_t count) {
+  const Lanes lanes = across.axis && load.access.dependsOn(*across.axis) ? across : Lanes{};
+  source.line("Pack<{}, {}> {}[{}];",
+              cutsOfVector(load.access, lanes) ? typeName(launch.buffers[load.access.buffer].dtype)
+                                               : computedTypeName(load.dtype),
+              lanes.count, name, count);
+  return lanes;
+}
 
-  Loaded loaded;
-  loadVectors(stage.value, lanes, outer, loaded);
-  if (asVector)
-    source.line("Pack<{}, {}> results;", type, lanes.count);
+void StagePrinter::loadInto(const std::string& pack, const Operation& load, const Lanes& lanes,
+                            const Lanes& outer) {
+  if (const std::optional<std::string> vector = loadVector(load.access, lanes, {outer}))
+    return source.line("{} = {};", pack, *vector);
   source.unrolled(lanes.index(), lanes.count, [&] {
-    const std::string value =
-        fmt::format("{}({})", type, evaluate(stage.value, all, loaded, reduced));
-    if (asVector)
-      return source.line("results.at[{}] = {};", lanes.index(), value);
-    source.when(condition(guardsOf(target), all),
-                [&] { source.line("b{}[{}] = {};", target.buffer, offsetOf(target, all), value); });
+    source.line("{}.at[{}] = {};", pack, lanes.index(), loadElement(load, {outer, lanes}));
   });
-  if (asVector)
-    source.when(condition(guardsOf(target), outer), [&] {
-      source.line("storePack(b{}, {}, results);", target.buffer, offsetOf(target, outer));
-    });
 }
 
 } // namespace graft::cuda

@@ -1,5 +1,7 @@
 #include "codegen/cuda/stage_printer.h"
 
+#include <numeric>
+
 namespace graft::cuda {
 namespace {
 
@@ -7,55 +9,52 @@ namespace {
 /// so that each thread ends with neighbouring ones, and stores them as one vector.
 class TensorPrinter {
 public:
-  TensorPrinter(StagePrinter& printer, DType precision)
+  TensorPrinter(StagePrinter& printer, DType precision, int64_t words)
       : printer_(printer), source_(printer.source), block_(printer.step.block),
-        mapping_(printer.step.mapping), precision_(precision), column_(mapping_.resultAxes.back()),
+        mapping_(printer.step.mapping), precision_(precision), words_(words),
+        column_(mapping_.resultAxes.back()),
         rowAxes_(mapping_.resultAxes.end() - 1 - static_cast<int64_t>(mapping_.rowAxes),
                  mapping_.resultAxes.end() - 1),
         outerAxes_(mapping_.resultAxes.begin(),
                    mapping_.resultAxes.end() - 1 - static_cast<int64_t>(mapping_.rowAxes)),
         termCounts_(extentsOf(mapping_.reductionAxes)) {
     termCounts_.back() = paddedRun(termCounts_.back());
-    if (elementCount(extentsOf(rowAxes_)) % (tileRows * mapping_.rowTiles) != 0)
-      printer.mayOverrun(rowAxes_.front());
-    if (block_.extentOf(column_) % (tileColumns * mapping_.columnTiles) != 0)
-      printer.mayOverrun(column_);
-    if (elementCount(termCounts_) % tileDepth != 0)
-      printer.mayOverrun(mapping_.reductionAxes.front());
-    if (termCounts_.back() != block_.extentOf(mapping_.reductionAxes.back()))
-      printer.mayOverrun(mapping_.reductionAxes.back());
+    steps_ = ceilDiv(elementCount(termCounts_), tileDepth);
   }
 
-  void print(int64_t words) {
+  void print() {
     const int64_t height = tileRows * mapping_.rowTiles, width = tileColumns * mapping_.columnTiles;
     const int64_t down = ceilDiv(elementCount(extentsOf(rowAxes_)), height),
-                  across = ceilDiv(block_.extentOf(column_), width);
+                  across = ceilDiv(block_.extentOf(column_), width * mapping_.sweep);
     const int64_t items = elementCount(extentsOf(outerAxes_)) * down * across;
+    source_.line("#pragma unroll 1");
     source_.block(
-        fmt::format("for (int item = threadIdx.x / 32; item < {}; item += {})", items,
+        fmt::format("for (unsigned item = threadIdx.x / 32; item < {}; item += {})", items,
                     printer_.launch.threads / warpThreads),
         [&] {
-          source_.line("const int group = threadIdx.x % 32 / 4, member = threadIdx.x % 4;");
+          source_.line("const unsigned group = threadIdx.x % 32 / 4, member = threadIdx.x % 4;");
           decode(fmt::format("item / {}", down * across), outerAxes_, extentsOf(outerAxes_));
-          source_.line("const int firstRow = {}group, firstColumn = {};",
+          source_.line("const unsigned firstRow = {}group;",
                        down == 1 ? ""
                                  : fmt::format("item{} % {} * {} + ",
                                                across == 1 ? "" : fmt::format(" / {}", across),
-                                               down, height),
-                       across == 1 ? "0" : fmt::format("item % {} * {}", across, width));
-          source_.line("{} sums[{}][{}][4] = {{}};",
-                       computedTypeName(printer_.stage.term.back().dtype), mapping_.rowTiles,
-                       mapping_.columnTiles);
-          source_.line("#pragma unroll {}", mapping_.unroll);
-          source_.block(fmt::format("for (int step = 0; step < {}; ++step)",
-                                    ceilDiv(elementCount(termCounts_), tileDepth)),
-                        [&] { printStep(words); });
-          forEachRow([&] {
-            source_.line("const int i{} = firstColumn + member * {};", column_,
-                         2 * mapping_.columnTiles);
-            printer_.finish({column_, 2 * mapping_.columnTiles, 'v'}, {},
-                            "sums[m / 2][v / 2][m % 2 * 2 + v % 2]");
-          });
+                                               down, height));
+          const std::string first =
+              across == 1 ? "0" : fmt::format("item % {} * {}", across, width * mapping_.sweep);
+          if (mapping_.sweep == 1) {
+            source_.line("const int firstColumn = {};", first);
+            return printTile();
+          }
+          source_.line("Pack<{}, {}> rows[{}][{}];", typeName(typeOf(printer_.stage.term[0])),
+                       widestVector, steps_, 2 * mapping_.rowTiles);
+          forEachStep([&] { printRows("rows[step]"); });
+          source_.line("const int start = {}, end = min(start + {}, {});", first,
+                       width * mapping_.sweep, block_.extentOf(column_));
+          source_.line("#pragma unroll 1");
+          source_.block(
+              fmt::format("for (int firstColumn = start; firstColumn < end; firstColumn += {})",
+                          width),
+              [&] { printTile(); });
         });
   }
 
@@ -77,46 +76,76 @@ private:
 
   void forEachRow(const Source::Body& body) {
     source_.unrolled("m", 2 * mapping_.rowTiles, [&] {
-      source_.line("const int row = firstRow + 8 * m;");
+      source_.line("const unsigned row = firstRow + 8 * m;");
       decode("row", rowAxes_, extentsOf(rowAxes_));
       body();
     });
   }
 
-  void printStep(int64_t words) {
+  void forEachStep(const Source::Body& body) {
+    source_.line("#pragma unroll {}", mapping_.unroll);
+    source_.block(fmt::format("for (unsigned step = 0; step < {}; ++step)", steps_), [&] {
+      source_.line("const unsigned term = step * {} + member * {};", tileDepth, widestVector);
+      body();
+    });
+  }
+
+  void printRows(const std::string& rows) {
+    forEachRow(
+        [&] { printFragment(rows + "[m]", printer_.stage.term[1 - mapping_.columnFactor]); });
+  }
+
+  void printTile() {
+    const ResultTile tile{.across = {column_, 2 * mapping_.columnTiles, 'v'},
+                          .down = {std::nullopt, 2 * mapping_.rowTiles, 'm'},
+                          .rowAxes = rowAxes_,
+                          .forEachRow = [&](const Source::Body& body) { forEachRow(body); }};
+    const std::string sum = "sums[m / 2][v / 2][m % 2 * 2 + v % 2]";
+    source_.line("const int i{} = firstColumn + member * {};", column_, tile.across.count);
+    const std::string start = printer_.begin(tile);
+    source_.line("{} sums[{}][{}][4];", computedTypeName(printer_.stage.term.back().dtype),
+                 mapping_.rowTiles, mapping_.columnTiles);
+    source_.unrolled("m", tile.down.count, [&] {
+      source_.unrolled("v", tile.across.count, [&] { source_.line("{} = {};", sum, start); });
+    });
+    forEachStep([&] { printStep(); });
+    printer_.finish(tile, sum);
+  }
+
+  void printStep() {
     const Expression& term = printer_.stage.term;
-    source_.line("const int term = step * {} + member * {};", tileDepth, widestVector);
-    source_.line("Pack<{}, {}> rows[{}];", typeName(typeOf(term[0])), widestVector,
-                 2 * mapping_.rowTiles);
+    if (mapping_.sweep == 1) {
+      source_.line("Pack<{}, {}> rows[{}];", typeName(typeOf(term[0])), widestVector,
+                   2 * mapping_.rowTiles);
+      printRows("rows");
+    }
     source_.line("Pack<{}, {}> columns[{}];", typeName(typeOf(term[1])), widestVector,
                  mapping_.columnTiles);
-    forEachRow([&] { printFragment("rows[m]", term[1 - mapping_.columnFactor]); });
     source_.line("#pragma unroll");
     source_.block(fmt::format("for (int n = 0; n < {}; ++n)", mapping_.columnTiles), [&] {
       source_.line("const int i{} = firstColumn + group / 2 * {} + 2 * n + group % 2;", column_,
                    2 * mapping_.columnTiles);
       printFragment("columns[n]", term[mapping_.columnFactor]);
     });
-    source_.line("multiplyTiles<{}>(sums, rows, columns);", words);
+    source_.line("multiplyTiles<{}>(sums, rows{}, columns);", words_,
+                 mapping_.sweep == 1 ? "" : "[step]");
   }
 
-  /// A thread's eight terms of one factor: in one load where they are neighbours, else one by one.
+  /// A thread's eight terms of one factor: in vectors where they are neighbours, else one by one.
   void printFragment(std::string_view fragment, const Operation& load) {
-    const Lanes run{mapping_.reductionAxes.back(), widestVector, 'k'};
-    const std::optional<std::string> vector = termCounts_.back() % widestVector == 0
-                                                  ? printer_.loadVector(load.access, run)
-                                                  : std::nullopt;
-    if (vector)
-      decode("term", mapping_.reductionAxes, termCounts_);
-    if (vector && printer_.launch.buffers[load.access.buffer].dtype == typeOf(load))
-      return source_.line("{} = {};", fragment, *vector);
-    if (vector)
-      source_.line("const auto wide = {};", *vector);
-    source_.unrolled(run.index(), run.count, [&] {
-      if (!vector)
-        decode("(term + k)", mapping_.reductionAxes, termCounts_);
-      source_.line("{}.at[k] = {}({});", fragment, typeName(typeOf(load)),
-                   vector ? "widen(wide.at[k])" : printer_.loadElement(load, {}));
+    Lanes run{mapping_.reductionAxes.back(), std::gcd(termCounts_.back(), widestVector), 'k'};
+    if (!printer_.loadVector(load.access, run))
+      run.count = 1;
+    const bool isWhole = run.count == widestVector;
+    source_.unrolled("first", widestVector / run.count, [&] {
+      decode(isWhole ? "term" : fmt::format("(term + {} * first)", run.count),
+             mapping_.reductionAxes, termCounts_);
+      if (run.count == 1)
+        return source_.line("{}.at[first] = {}({});", fragment, typeName(typeOf(load)),
+                            printer_.loadElement(load, {}));
+      source_.line("place({}, {}, {});", fragment,
+                   isWhole ? "0" : fmt::format("{} * first", run.count),
+                   *printer_.loadVector(load.access, run));
     });
   }
 
@@ -125,6 +154,7 @@ private:
   const BlockStage& block_;
   const Mapping& mapping_;
   DType precision_;
+  int64_t words_, steps_;
   size_t column_;
   std::vector<size_t> rowAxes_, outerAxes_;
   Ints termCounts_;
@@ -133,7 +163,7 @@ private:
 } // namespace
 
 void printForTensorCores(StagePrinter& printer, DType precision, int64_t words) {
-  TensorPrinter(printer, precision).print(words);
+  TensorPrinter(printer, precision, words).print();
 }
 
 } // namespace graft::cuda

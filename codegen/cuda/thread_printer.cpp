@@ -1,5 +1,7 @@
 #include "codegen/cuda/stage_printer.h"
 
+#include <array>
+
 namespace graft::cuda {
 namespace {
 
@@ -20,46 +22,92 @@ public:
 
   void print() {
     const auto [counts, scales] = stepsOf(mapping_.resultAxes);
-    const int64_t items = elementCount(counts) * mapping_.split;
-    // Every thread of a warp must reach the shuffles, even with no result of its own.
-    const int64_t padded = mapping_.split > 1 ? roundUp(items, warpThreads) : items;
+    if (stage_.term.empty() && mapping_.unroll > 1)
+      return printMap(counts, scales);
+    const int64_t results = elementCount(counts), split = mapping_.split;
+    // Every thread of a warp must reach the shuffles, so spare ones repeat the last result.
+    const int64_t items = split > 1 ? roundUp(results * split, warpThreads) : results;
+    const bool hasSpares = items > results * split;
+    const std::string result = split == 1  ? "item"
+                               : hasSpares ? fmt::format("min(item / {}, {}U)", split, results - 1)
+                                           : fmt::format("item / {}", split);
+    source_.line("#pragma unroll 1");
     source_.block(
-        fmt::format("for (int item = threadIdx.x; item < {}; item += {})", padded,
+        fmt::format("for (unsigned item = threadIdx.x; item < {}; item += {})", items,
                     printer_.launch.threads),
         [&] {
-          printer_.decode(mapping_.split > 1 ? fmt::format("item / {}", mapping_.split) : "item",
-                          mapping_.resultAxes, counts, scales);
-          const std::string isReal = padded > items ? fmt::format("item < {}", items) : "";
-          if (!stage_.term.empty())
-            printReduction(isReal);
-          const std::string isFirst =
-              mapping_.split > 1 ? fmt::format("item % {} == 0", mapping_.split) : "";
-          source_.when(isReal.empty() ? isFirst : isReal + " && " + isFirst,
-                       [&] { printResults(); });
+          printer_.decode(result, mapping_.resultAxes, counts, scales);
+          if (split == 1)
+            source_.when(hoisted(false), [&] { printItem(""); });
+          else
+            printItem(fmt::format("item % {} == 0{}", split,
+                                  hasSpares ? fmt::format(" && item < {}", results * split) : ""));
         });
   }
 
 private:
-  void printResults() {
-    const auto finish = [&] { printer_.finish(across_, {down_}, sum_); };
-    if (const std::optional<size_t> axis = stage_.orderedAxis)
-      source_.block(
-          fmt::format("for (int i{0} = 0; i{0} < {1}; ++i{0})", *axis, block_.extentOf(*axis)),
-          finish);
-    else
-      source_.unrolled(down_.index(), down_.count, finish);
+  /// The tests of results or of terms that hold for all of a thread's tile, or for none of it.
+  std::string hoisted(bool ofTerms) {
+    const auto isUniform = [&](const Guard& guard) {
+      return std::ranges::all_of(std::array{across_, down_, along_}, [&](const Lanes& lanes) {
+        return lanes.count == 1 || guard.index.factorOf(*lanes.axis) == 0 ||
+               (guard.index.factorOf(*lanes.axis) == 1 && isAligned(guard.index, lanes) &&
+                guard.extent % lanes.count == 0);
+      });
+    };
+    const auto isOrdered = [&](const Guard& guard) {
+      return stage_.orderedAxis && guard.index.factorOf(*stage_.orderedAxis) != 0;
+    };
+    return printer_.condition(
+        printer_.guards.hoist(
+            ofTerms, [&](const Guard& guard) { return isUniform(guard) && !isOrdered(guard); }),
+        {});
+  }
+
+  /// Each thread takes several items at once, so that their loads are in flight together.
+  void printMap(const Ints& counts, const Ints& scales) {
+    const int64_t items = elementCount(counts), threads = printer_.launch.threads;
+    const std::string inside = hoisted(false);
+    ResultTile tile{across_, {std::nullopt, mapping_.unroll, 'p'}, mapping_.resultAxes};
+    tile.forEachRow = [&](const Source::Body& body) {
+      source_.unrolled("p", mapping_.unroll, [&] {
+        source_.line("const unsigned item = first + p * {};", threads);
+        printer_.decode("item", mapping_.resultAxes, counts, scales);
+        source_.when(fmt::format("item < {}{}{}", items, inside.empty() ? "" : " && ", inside),
+                     body);
+      });
+    };
+    source_.line("#pragma unroll 1");
+    source_.block(fmt::format("for (unsigned first = threadIdx.x; first < {}; first += {})", items,
+                              threads * mapping_.unroll),
+                  [&] { printer_.finish(tile, ""); });
+  }
+
+  void printItem(const std::string& stores) {
+    ResultTile tile{across_, down_};
+    if (down_.axis)
+      tile.rowAxes = {*down_.axis};
+    tile.forEachRow = [&](const Source::Body& body) {
+      if (const std::optional<size_t> axis = stage_.orderedAxis)
+        source_.block(
+            fmt::format("for (int i{0} = 0; i{0} < {1}; ++i{0})", *axis, block_.extentOf(*axis)),
+            body);
+      else
+        source_.unrolled(down_.index(), down_.count, body);
+    };
+    if (!stage_.term.empty())
+      printReduction(printer_.begin(tile));
+    source_.when(stores, [&] { printer_.finish(tile, sum_); });
   }
 
   /// How many steps each axis takes, and how long they are.
-  std::pair<Ints, Ints> stepsOf(const std::vector<size_t>& axes) {
+  std::pair<Ints, Ints> stepsOf(const std::vector<size_t>& axes) const {
     Ints counts, scales;
     for (size_t axis : axes) {
       int64_t scale = 1;
       for (const Lanes& lanes : {across_, down_, along_})
         if (lanes.axis == axis)
           scale = lanes.count;
-      if (block_.extentOf(axis) % scale != 0)
-        printer_.mayOverrun(axis);
       counts.push_back(ceilDiv(block_.extentOf(axis), scale));
       scales.push_back(scale);
     }
@@ -75,33 +123,27 @@ private:
     return formulaOf(op::scalarOpOf(stage_.combiner), stage_.term.back().dtype, {sum_, value});
   }
 
-  void printReduction(const std::string& isReal) {
-    const DType dtype = stage_.term.back().dtype;
-    const bool fromZero = stage_.combiner == op::Combiner::Sum;
-    source_.line("{} sums[{}][{}]{};", computedTypeName(dtype), down_.count, across_.count,
-                 fromZero ? " = {}" : "");
-    if (!fromZero)
-      forEachSum([&] {
-        source_.line("{} = {};", sum_, literalOf(op::identityOf(stage_.combiner, dtype)));
-      });
+  void printReduction(const std::string& start) {
+    source_.line("{} sums[{}][{}];", computedTypeName(stage_.term.back().dtype), down_.count,
+                 across_.count);
+    forEachSum([&] { source_.line("{} = {};", sum_, start); });
 
     const auto [counts, scales] = stepsOf(mapping_.reductionAxes);
-    source_.when(isReal, [&] {
-      // The count of passes is the same for every thread, or their loads would not be issued
-      // together.
-      const int64_t terms = elementCount(counts), split = mapping_.split;
-      source_.line("#pragma unroll {}", mapping_.unroll);
-      source_.block(fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", split > 1 ? "pass" : "term",
-                                ceilDiv(terms, split)),
-                    [&] {
-                      if (split > 1)
-                        source_.line("const int term = pass * {0} + item % {0};", split);
-                      source_.when(terms % split != 0 ? fmt::format("term < {}", terms) : "", [&] {
-                        printer_.decode("term", mapping_.reductionAxes, counts, scales);
-                        printPass();
-                      });
+    // The count of passes is the same for every thread, or their loads would not be issued
+    // together.
+    const int64_t terms = elementCount(counts), split = mapping_.split;
+    source_.line("#pragma unroll {}", mapping_.unroll);
+    source_.block(fmt::format("for (unsigned {0} = 0; {0} < {1}; ++{0})",
+                              split > 1 ? "pass" : "term", ceilDiv(terms, split)),
+                  [&] {
+                    if (split > 1)
+                      source_.line("const unsigned term = pass * {0} + item % {0};", split);
+                    source_.when(terms % split != 0 ? fmt::format("term < {}", terms) : "", [&] {
+                      printer_.decode("term", mapping_.reductionAxes, counts, scales);
+                      source_.when(mapping_.skipsPadding ? hoisted(true) : "",
+                                   [&] { printPass(); });
                     });
-    });
+                  });
     if (mapping_.split == 1)
       return;
     source_.line("#pragma unroll");
@@ -114,6 +156,7 @@ private:
 
   void printPass() {
     StagePrinter::Loaded loaded;
+    printer_.loadWindows(across_, down_, along_, loaded);
     if (mapping_.loadsDown())
       loadUnlessAcross(down_, {}, loaded);
     source_.unrolled(down_.index(), down_.count, [&] { printTerms(loaded); });
@@ -136,7 +179,8 @@ private:
       source_.unrolled(across_.index(), across_.count, [&] {
         const std::vector<Lanes> point = {down_, along_, across_};
         const std::string term = printer_.evaluate(stage_.term, point, loaded);
-        source_.when(block_.zerosSuffice() ? "" : printer_.termCondition(point),
+        source_.when(block_.zerosSuffice() ? ""
+                                           : printer_.condition(printer_.guards.ofTerms(), point),
                      [&] { source_.line("{} = {};", sum_, combined(term)); });
       });
     });

@@ -17,7 +17,7 @@ Buffer& redirect(Program& program, const Stage& stage, Access& load,
     type.shape.push_back(stage.axes[axis].extent);
     load.index.push_back(Affine::variable(axis));
   }
-  type.layout.multiple = padded && type.shape.back() > widestVector / 2 ? widestVector : 1;
+  type.layout.multiple = padded ? std::min(paddedRun(type.shape.back()), widestVector) : 1;
   load.buffer = program.add(Buffer::of(type));
   program.buffers.back().packed = true;
   return program.buffers.back();
@@ -88,7 +88,8 @@ void packConstants(Program& program, Stage& stage, const Mapping& mapping) {
       continue;
 
     const Access from = load.access;
-    bool padded = alongResults || stage.axes[order.back()].extent >= widestVector;
+    bool padded =
+        alongResults || mapping.tensorCores || stage.axes[order.back()].extent >= widestVector;
     if (source.packings != nullptr)
       followOtherEntries(source, from, order, padded);
     Buffer& packed = redirect(program, stage, load.access, order, padded);

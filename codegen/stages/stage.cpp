@@ -118,6 +118,22 @@ int64_t strideOfLookup(const Buffer& buffer, const Access& access) {
   return stride;
 }
 
+bool addsBias(const std::vector<Buffer>& buffers, const Stage& stage) {
+  using enum Operation::Kind;
+  const Expression& value = stage.value;
+  if (stage.combiner != op::Combiner::Sum || value.size() < 3 || value[0].kind != Reduced ||
+      value[1].kind != Load || value[2].kind != Apply || value[2].op != ScalarOp::Add ||
+      value[2].operands != std::vector<size_t>{0, 1})
+    return false;
+  const auto readsEither = [](const Operation& each) {
+    return std::ranges::any_of(each.operands, [](size_t operand) { return operand < 2; }) ||
+           (each.access.lookup && each.access.lookup->operation < 2);
+  };
+  const Buffer& added = buffers[value[1].access.buffer];
+  return added.place == Buffer::Place::Constant && byteWidth(added.dtype) >= 4 &&
+         std::ranges::count_if(value, readsEither) == 1;
+}
+
 Stage copyStage(std::vector<Axis> axes, DType dtype, Access from, Access to) {
   return {.axes = std::move(axes),
           .target = std::move(to),

@@ -106,6 +106,8 @@ bool lookupVaries(const Expression& expression, const Access& access, size_t axi
 struct Guard {
   Affine index;
   int64_t extent;
+
+  bool operator==(const Guard&) const = default;
 };
 
 /// No axis has an extent below 2.
@@ -161,6 +163,10 @@ int64_t strideAlong(const Buffer& buffer, const Access& access, size_t axis);
 
 /// The same for one unit of the access's lookup.
 int64_t strideOfLookup(const Buffer& buffer, const Access& access);
+
+/// Whether the value starts by adding a wide constant to the sum, and uses neither again, so that
+/// the sum could start from it. The constant is operation 1, and the addition is operation 2.
+bool addsBias(const std::vector<Buffer>& buffers, const Stage& stage);
 
 /// A stage that copies one access to another.
 Stage copyStage(std::vector<Axis> axes, DType dtype, Access from, Access to);

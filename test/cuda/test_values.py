@@ -49,8 +49,12 @@ def test_random_graph(graft_for, tmp_path, device, precision, architecture, case
     random_graphs.check(graft_for(device), case, tmp_path, *cuda_options(precision, architecture))
 
 
-@on_each_device(*(("int8", (75, 90)[seed % 2], seed) for seed in SEEDS))
-def test_quantised_layers(graft_for, tmp_path, device, precision, architecture, case):
+# With few multiprocessors, sm_87 takes the large tiles that others keep for large batches.
+@on_each_device(
+    *(("int8", (75, 90)[seed % 2], seed) for seed in SEEDS),
+    *(("fp16", (87, 87, 90)[seed % 3], seed) for seed in SEEDS),
+)
+def test_random_layers(graft_for, tmp_path, device, precision, architecture, case):
     options = ["--target=cuda", f"--cuda-arch=sm_{architecture}"]
     layer_graphs.check(graft_for(device), case, tmp_path, precision, *options)
 

@@ -60,6 +60,9 @@ T __shfl_xor_sync(unsigned members, T value, int laneMask, int line = __builtin_
   return __builtin_bit_cast(T, static_cast<Bits>(bits));
 }
 
+inline float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
+inline float __fdividef(float x, float y) { return x / y; }
+#define __expf expf // glibc declares this name, but does not export it.
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline double rsqrt(double x) { return 1 / sqrt(x); }
 
