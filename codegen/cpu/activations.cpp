@@ -60,6 +60,24 @@ Lanes silu(const Lanes& x, double slope) {
   return divide(x, 1 + timesPowerOfTwo(power, exponent));
 }
 
+/// The same without AVX-512. With 2^f as (even + odd) / (even - odd), the one division serves for
+/// the power too. At the ends of the clamp, the bits of 2^n are those of zero and of infinity.
+Lanes siluByRatio(const Lanes& x, double slope) {
+  const double scale = -slope * std::numbers::log2e;
+  const auto [least, most] = std::minmax({-127 / scale, 128 / scale});
+  const Lanes clamped = min(max(x, x.number(least)), x.number(most));
+  // Adding this leaves n + 127, rounded, in the lowest bits.
+  const Lanes rounder = x.number(0x1.8p23 + 127);
+  const Lanes rounded = multiplyAdd(clamped, x.number(scale), rounder);
+  const Lanes f = multiplyAdd(clamped, x.number(scale), rounder - rounded);
+  const Lanes power = (rounded.bitsAs(DType::U32) << 23).bitsAs(x.dtype);
+  // Both parts are halved, so that the numerator cannot overflow.
+  constexpr double odd = 0.173285712;
+  const Lanes even = polynomial(f * f, {0.0199687616, 0.5});
+  const Lanes below = multiplyAdd(f, x.number(-odd), even);
+  return divide(x * below, multiplyAdd(power, multiplyAdd(f, x.number(odd), even), below));
+}
+
 /// Reads an expression as products and sums of literals, through operations with one user.
 class Matcher {
 public:
@@ -131,16 +149,18 @@ std::optional<Lanes> wholeActivation(const Expression& expression, size_t number
                                      const std::vector<Lanes>& values) {
   const Operation& last = expression[number];
   if (last.kind != Operation::Kind::Apply || last.op != ScalarOp::Mul ||
-      !suitsAvx512(values[last.operands[0]]))
+      values[last.operands[0]].dtype != DType::F32)
     return std::nullopt;
   const Matcher matcher(expression);
   auto [scale, factors] = matcher.productOf(last.operands);
   if (factors.size() != 2 || !isModerate(scale))
     return std::nullopt;
   const auto [x, gate] = std::minmax(factors[0], factors[1]);
+  const bool hasAvx512 = suitsAvx512(values[x]);
   if (const auto slope = matcher.slopeOf(gate, ScalarOp::Sigmoid, x); slope && isModerate(*slope))
-    return silu(values[x], *slope) * values[x].number(scale);
-  if (const auto height = matcher.heightOfNormal(gate, x); height && isModerate(*height))
+    return (hasAvx512 ? silu : siluByRatio)(values[x], *slope) * values[x].number(scale);
+  if (const auto height = matcher.heightOfNormal(gate, x);
+      hasAvx512 && height && isModerate(*height))
     return gelu(values[x]) * values[x].number(2 * *height * scale);
   return std::nullopt;
 }

@@ -84,6 +84,10 @@ TEST(Activations, AreNearTheirFormulasOverAllFloats) {
         "%k = constant 0.70710678 : f32[]  %quarter = constant 0.25 : f32[]  %s = mul(%x, %k) "
         "%one = constant 1 : f32[]  %e = erf(%s)  %g = add(%e, %one)  %h = mul(%x, %quarter) "
         "%y = mul(%h, %g)",
+        "%k = constant -0.5 : f32[]  %s = mul(%x, %k)  %g = sigmoid(%s)  %y = mul(%x, %g)",
+        "%k = constant 0.16666667 : f32[]  %half = constant 0.5 : f32[]  %s = mul(%x, %k) "
+        "%zero = constant 0 : f32[]  %one = constant 1 : f32[]  %u = add(%s, %half) "
+        "%r = max(%u, %zero)  %g = min(%r, %one)  %y = mul(%x, %g)",
         // Not a GELU.
         "%k = constant 0.7 : f32[]  %half = constant 0.5 : f32[]  %s = mul(%x, %k) "
         "%e = erf(%s)  %h = mul(%e, %half)  %g = add(%h, %half)  %y = mul(%x, %g)"}) {
