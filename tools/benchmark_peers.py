@@ -44,7 +44,7 @@ def parse_options() -> argparse.Namespace:
     add("--rounds", type=positive, default=5)
     add("--convert-only", action="store_true", help="time nothing")
     add("--chart", type=Path, help="an .svg or .png file to draw")
-    return parser.parse_args()
+    return parser.parse_intermixed_args()
 
 
 def main() -> None:
