@@ -41,7 +41,7 @@ target_compile_definitions(graft_data PRIVATE GRAFT_DECODER="$<TARGET_FILE_NAME:
 target_compile_options(graft_data PRIVATE -ffp-contract=off)
 # Their loops over pixels are left to the vectoriser, which must be free to compare floats.
 set_source_files_properties(erasing.cpp mixing.cpp normalise.cpp weather.cpp PROPERTIES
-                            COMPILE_OPTIONS "-O3;-fno-trapping-math;-fopenmp-simd")
+                            COMPILE_OPTIONS "-O3;-fno-trapping-math")
 target_link_libraries(
   graft_data
   PUBLIC graft_classifier Threads::Threads

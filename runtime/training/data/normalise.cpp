@@ -72,7 +72,7 @@ Framed frame(const Pixels& pixels, int height, int width, Pixels& room) {
 
 FOR_EACH_PROCESSOR void fillPlain(const uint8_t* __restrict pixels, size_t area, Levels levels,
                                   float* __restrict tensor) {
-#pragma omp simd
+#pragma GCC ivdep
   for (size_t index = 0; index < area; ++index)
 #pragma GCC unroll 3
     for (size_t channel = 0; channel < 3; ++channel)
@@ -124,7 +124,7 @@ template <bool reflects, bool tints>
     for (int start = 0; start < source.width; start += longestRun) {
       const int count = std::min(longestRun, source.width - start);
       const float rowX = map.x + row * map.xPerRow, rowY = map.y + row * map.yPerRow;
-#pragma omp simd
+#pragma GCC ivdep
       for (int index = 0; index < count; ++index) {
         const float column = start + index;
         float x = rowX + column * map.xPerColumn, y = rowY + column * map.yPerColumn;
@@ -142,7 +142,7 @@ template <bool reflects, bool tints>
         std::memcpy(&lower[index], corner + source.rowBytes, sizeof(Neighbours));
       }
       float* run = tensor + size_t(row) * source.width + start;
-#pragma omp simd
+#pragma GCC ivdep
       for (int index = 0; index < count; ++index) {
         const Neighbours above = upper[index], below = lower[index];
         const float across = rightWeights[index], down = lowerWeights[index];
