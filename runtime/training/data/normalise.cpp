@@ -124,7 +124,6 @@ template <bool reflects, bool tints>
     for (int start = 0; start < source.width; start += longestRun) {
       const int count = std::min(longestRun, source.width - start);
       const float rowX = map.x + row * map.xPerRow, rowY = map.y + row * map.yPerRow;
-#pragma GCC ivdep
       for (int index = 0; index < count; ++index) {
         const float column = start + index;
         float x = rowX + column * map.xPerColumn, y = rowY + column * map.yPerColumn;
